@@ -1,0 +1,111 @@
+// Package packaging holds ctxd's integrations (shell segments, editor and
+// agent plugins, service units) and the code that installs them.
+//
+// Every step is safe to repeat, is reported as a [Change], and touches only
+// what ctxd itself put there.
+package packaging
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Action says what a step did.
+type Action string
+
+// The actions of a [Change].
+const (
+	Created   Action = "created"
+	Updated   Action = "updated"
+	Removed   Action = "removed"
+	Unchanged Action = "unchanged"
+	Ran       Action = "ran"
+)
+
+// Change is one step taken, or in a dry run one that would be.
+type Change struct {
+	Action  Action `json:"action"`
+	Subject string `json:"subject"` // a path, or a command line
+}
+
+// Report is what an installation did and what it leaves to the user.
+type Report struct {
+	Changes []Change `json:"changes"`
+	Advice  []string `json:"advice,omitempty"`
+}
+
+// Installer carries out a target's steps for one user and records them.
+type Installer struct {
+	UserHome string
+	Getenv   func(string) string
+	Ctxd     string // absolute path of the ctxd program
+	Ctxline  string // absolute path of the ctxline program; "" when it is not installed
+	DryRun   bool   // report the steps and take none
+	Replace  bool   // take the place of something that the user set up
+
+	Report Report
+}
+
+// ConfigHome returns $XDG_CONFIG_HOME or its default, joined with elem.
+func (in *Installer) ConfigHome(elem ...string) string {
+	return filepath.Join(in.Dir("XDG_CONFIG_HOME", ".config"), filepath.Join(elem...))
+}
+
+// DataHome returns $XDG_DATA_HOME or its default, joined with elem.
+func (in *Installer) DataHome(elem ...string) string {
+	return filepath.Join(in.Dir("XDG_DATA_HOME", ".local/share"), filepath.Join(elem...))
+}
+
+// Dir returns the directory that an environment variable names, or else
+// fallback under the user's home. As the XDG specification asks, a relative
+// value counts as unset.
+func (in *Installer) Dir(variable, fallback string) string {
+	if dir := in.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(in.UserHome, fallback)
+}
+
+// Advise leaves the user a sentence: what to do next, or why a step was skipped.
+func (in *Installer) Advise(format string, args ...any) {
+	in.Report.Advice = append(in.Report.Advice, fmt.Sprintf(format, args...))
+}
+
+// Run runs a program that changes something. Its output is shown only on failure.
+func (in *Installer) Run(ctx context.Context, name string, args ...string) error {
+	line := ShellQuote(append([]string{name}, args...)...)
+	if !in.DryRun {
+		if out, err := exec.CommandContext(ctx, name, args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w", line, withOutput(err, out))
+		}
+	}
+	in.record(Ran, line)
+	return nil
+}
+
+func withOutput(err error, output []byte) error {
+	if text := strings.TrimSpace(string(output)); text != "" {
+		return fmt.Errorf("%s (%w)", text, err)
+	}
+	return err
+}
+
+func (in *Installer) record(action Action, subject string) {
+	in.Report.Changes = append(in.Report.Changes, Change{action, subject})
+}
+
+// ShellQuote joins words into a POSIX shell command line.
+func ShellQuote(words ...string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+,"
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if word == "" || strings.Trim(word, plain) != "" {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		quoted[i] = word
+	}
+	return strings.Join(quoted, " ")
+}
