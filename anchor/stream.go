@@ -1,0 +1,72 @@
+package anchor
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/tidwall/gjson"
+)
+
+// errNotResponse never quotes the input, which may hold message text.
+var errNotResponse = errors.New("usage: not a JSON object, a JSON array or an event stream")
+
+// eachEvent calls visit with each JSON object of a response: the body itself,
+// or the events of a stream. A stream that breaks off gives those it has.
+func eachEvent(raw []byte, visit func(gjson.Result)) error {
+	raw = trimmed(raw)
+	if bytes.HasPrefix(raw, []byte(`"`)) {
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			return errNotResponse
+		}
+		raw = trimmed([]byte(text))
+	}
+	if len(raw) == 0 || string(raw) == "null" {
+		return nil
+	}
+	if raw[0] != '{' && raw[0] != '[' {
+		raw = sseData(raw)
+	}
+
+	// The decoder refuses deep nesting, and finds the end of each value.
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	for seen := false; ; seen = true {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			if seen && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
+				return nil
+			}
+			return errNotResponse
+		}
+		switch v := gjson.ParseBytes(value); {
+		case v.IsObject():
+			visit(v)
+		case v.IsArray():
+			v.ForEach(func(_, event gjson.Result) bool {
+				if event.IsObject() {
+					visit(event)
+				}
+				return true
+			})
+		}
+	}
+}
+
+// sseData returns the payloads of a server-sent event stream, one after another.
+func sseData(stream []byte) []byte {
+	var data []byte
+	for line := range bytes.Lines(stream) {
+		if payload, ok := bytes.CutPrefix(line, []byte("data:")); ok && string(bytes.TrimSpace(payload)) != "[DONE]" {
+			data = append(data, payload...)
+		}
+	}
+	return bytes.TrimSpace(data)
+}
+
+func trimmed(raw []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(raw, []byte(byteOrderMark)))
+}
+
+const byteOrderMark = "\uFEFF"

@@ -1,0 +1,82 @@
+package anchor
+
+// State says what a session's figure rests on.
+type State string
+
+// The states, from the most certain to the least.
+const (
+	Anchored   State = "anchored"   // a provider's count, plus what came after it
+	Unverified State = "unverified" // the same, but the count may not match the history
+	Estimated  State = "estimated"  // no count: all of it is an estimate
+	Empty      State = "empty"      // nothing is known
+)
+
+// Tally is a Ledger summed up at one moment: a small, comparable value that is
+// safe to share.
+type Tally struct {
+	State              State
+	Prompt, Completion int // the anchor's, or 0
+	AppendedMessages   int // those that are estimated: all of them with no anchor
+	Messages           int
+	Rough              bool // some of the estimate comes from sampled text
+	Truncated          bool // the server counted less than the history must hold
+
+	Overflow       bool // a prompt was refused as too long, and has not shrunk
+	RejectedTokens int  // its size as the provider cited it, or 0
+
+	Bytes         int64 // the size of the next request
+	TooLarge      bool  // a request was refused for its bytes, and has not shrunk
+	RejectedBytes int64 // its size
+
+	estimated Counts
+	preamble  Counts // as reported; only without an anchor
+	basis     basis  // only without an anchor or a reported preamble
+}
+
+// Tally sums the ledger up in constant time.
+func (l *Ledger) Tally() Tally {
+	h := &l.head
+	t := Tally{
+		State: Anchored, Prompt: h.Anchor.Prompt, Completion: h.Anchor.Completion,
+		Messages: len(l.msgs), Truncated: h.Anchor.Cut > 0,
+		Overflow: h.Overflow.Stands, RejectedTokens: h.Overflow.Cited,
+		Bytes: max(0, l.bytes()), TooLarge: h.TooLarge.Stands, RejectedBytes: h.TooLarge.Size,
+		estimated: l.appended,
+	}
+	if h.Anchor.Unverified {
+		t.State = Unverified
+	}
+	if !l.anchored() {
+		t.State, t.estimated, t.preamble = Estimated, l.all, l.preamble()
+		if t.preamble.Messages == 0 {
+			t.basis = h.Basis
+		}
+		if t.Messages == 0 && t.preamble.Messages == 0 && t.basis.Prompt == 0 {
+			t.State = Empty
+		}
+	}
+	t.AppendedMessages = t.estimated.Messages
+	t.Rough = t.estimated.Rough+t.preamble.Rough > 0
+	return t
+}
+
+// preamble sums the system prompt and tools, as far as they were reported.
+func (l *Ledger) preamble() Counts {
+	var c Counts
+	for _, m := range [...]Message{l.head.System, l.head.Tools} {
+		if m != (Message{}) {
+			c.add(m, 1)
+		}
+	}
+	return c
+}
+
+// Appended returns the estimated part of Used: the messages since the anchor,
+// or with no anchor the whole history, the system prompt and the tools.
+func (t Tally) Appended(r Ratio) int {
+	inferred := max(0, t.basis.Prompt-r.estimate(t.basis.History))
+	return r.estimate(t.estimated) + r.estimate(t.preamble) + inferred
+}
+
+// Used returns the size of the next prompt.
+func (t Tally) Used(r Ratio) int { return t.Prompt + t.Completion + t.Appended(r) }
