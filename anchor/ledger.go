@@ -65,8 +65,8 @@ func (l *Ledger) Replace(at int, msgs ...Message) error {
 		same++
 	}
 	kept := at + same
-	// Starting over also replaces the beginning that we never saw.
-	restart := kept == 0 && l.head.Partial
+	// Starting over also replaces whatever history we were never shown.
+	restart := kept == 0 && (l.head.Partial || len(l.msgs) == 0)
 	if kept < l.head.Anchor.End || restart {
 		l.setAnchor(mark{})
 	}
@@ -144,7 +144,7 @@ func (l *Ledger) push(m Message, covered bool) {
 // exact count for a rough one.
 func (l *Ledger) update(i int, m Message) {
 	old := l.msgs[i]
-	m.Covered = old.Covered
+	m.Covered, m.Aside = old.Covered, old.Aside
 	if m.Rough && !old.Rough {
 		m.Text, m.Wide, m.Reasoning, m.Rough = old.Text, old.Wide, old.Reasoning, false
 	}

@@ -17,6 +17,9 @@ type Message struct {
 	Role Role `json:"role,omitempty"`
 	// Part marks one item of a reply that may have several (OpenAI Responses).
 	Part bool `json:"part,omitempty"`
+	// Aside marks context that an agent injects: it takes tokens, but is not
+	// shown as one of the conversation's messages.
+	Aside bool `json:"aside,omitempty"`
 
 	Text      int  `json:"text,omitempty"`      // o200k tokens, framing included
 	Wide      int  `json:"wide,omitempty"`      // the share of Text outside ASCII
@@ -43,6 +46,7 @@ type Counts struct {
 	Fixed     int   `json:"fixed,omitempty"`
 	Rough     int   `json:"rough,omitempty"` // how many are rough
 	Turns     int   `json:"turns,omitempty"` // how many are the user's
+	Asides    int   `json:"asides,omitempty"`
 	Bytes     int64 `json:"bytes,omitempty"`
 }
 
@@ -56,6 +60,9 @@ func (c *Counts) add(m Message, sign int) {
 	c.Bytes += int64(sign) * m.Bytes
 	if m.Rough {
 		c.Rough += sign
+	}
+	if m.Aside {
+		c.Asides += sign
 	}
 	if m.Role == User {
 		c.Turns += sign

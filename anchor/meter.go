@@ -21,6 +21,8 @@ const (
 	// framingTokens wrap each message in OpenAI's chat format. A Ratio learns
 	// how much more or less a route spends.
 	framingTokens = 4
+	// skimBytesPerToken lies between prose (4.7) and JSON or logs (3).
+	skimBytesPerToken = 3.7
 )
 
 // Meter measures messages for one model, which decides the price of images.
@@ -33,6 +35,13 @@ type Meter struct{ Model string }
 func (m Meter) Measure(raw []byte) Message {
 	msgs, _ := m.MeasureAll([][]byte{raw})
 	return msgs[0]
+}
+
+// Skim is Measure without the tokenizer, for text that is too plentiful or too
+// old to be worth it. Text is priced by its length, and the result is Rough.
+func (m Meter) Skim(raw []byte) Message {
+	d := read(model.Parse(m.Model), raw)
+	return d.counted(int(float64(len(d.text))/skimBytesPerToken), true)
 }
 
 // Text measures a message that is plain text.

@@ -41,7 +41,8 @@ func (l *Ledger) anchored() bool { return l.head.Anchor.Prompt > 0 }
 
 // Observe makes a response's usage the anchor. It covers the history so far and
 // its own reply: the one given here, or else the assistant message that is
-// appended next. Usage without a prompt count changes nothing but adds the reply.
+// appended next. An empty assistant Message as the reply says that none is to
+// come. Usage without a prompt count changes nothing but adds the reply.
 //
 // Observing the same response again is harmless, and covers any items of its
 // reply that are new, even if tool results have been appended in between.
@@ -86,8 +87,10 @@ func (l *Ledger) inReply(m Message) bool {
 // cover adds the items of the anchor's reply that are not yet held.
 func (l *Ledger) cover(reply []Message) {
 	for _, m := range slices.DeleteFunc(slices.Clone(reply), l.inReply) {
-		l.push(m, true)
-		l.head.Anchor.End = len(l.msgs)
+		if m != (Message{Role: Assistant}) {
+			l.push(m, true)
+			l.head.Anchor.End = len(l.msgs)
+		}
 	}
 	l.head.Anchor.Given = l.head.Anchor.Given || len(reply) > 0
 }

@@ -28,9 +28,10 @@ type Tally struct {
 	TooLarge      bool  // a request was refused for its bytes, and has not shrunk
 	RejectedBytes int64 // its size
 
-	estimated Counts
-	preamble  Counts // as reported; only without an anchor
-	basis     basis  // only without an anchor or a reported preamble
+	// What Appended is worked out from. Exported so that a Tally can be stored.
+	Pending  Counts `json:",omitzero"` // the messages that are estimated
+	Preamble Counts `json:",omitzero"` // as reported; only without an anchor
+	Basis    basis  `json:",omitzero"` // only without an anchor or a reported preamble
 }
 
 // Tally sums the ledger up in constant time.
@@ -38,25 +39,25 @@ func (l *Ledger) Tally() Tally {
 	h := &l.head
 	t := Tally{
 		State: Anchored, Prompt: h.Anchor.Prompt, Completion: h.Anchor.Completion,
-		Messages: len(l.msgs), Truncated: h.Anchor.Cut > 0,
+		Messages: l.all.Messages - l.all.Asides, Truncated: h.Anchor.Cut > 0,
 		Overflow: h.Overflow.Stands, RejectedTokens: h.Overflow.Cited,
 		Bytes: max(0, l.bytes()), TooLarge: h.TooLarge.Stands, RejectedBytes: h.TooLarge.Size,
-		estimated: l.appended,
+		Pending: l.appended,
 	}
 	if h.Anchor.Unverified {
 		t.State = Unverified
 	}
 	if !l.anchored() {
-		t.State, t.estimated, t.preamble = Estimated, l.all, l.preamble()
-		if t.preamble.Messages == 0 {
-			t.basis = h.Basis
+		t.State, t.Pending, t.Preamble = Estimated, l.all, l.preamble()
+		if t.Preamble.Messages == 0 {
+			t.Basis = h.Basis
 		}
-		if t.Messages == 0 && t.preamble.Messages == 0 && t.basis.Prompt == 0 {
+		if len(l.msgs) == 0 && t.Preamble.Messages == 0 && t.Basis.Prompt == 0 {
 			t.State = Empty
 		}
 	}
-	t.AppendedMessages = t.estimated.Messages
-	t.Rough = t.estimated.Rough+t.preamble.Rough > 0
+	t.AppendedMessages = t.Pending.Messages - t.Pending.Asides
+	t.Rough = t.Pending.Rough+t.Preamble.Rough > 0
 	return t
 }
 
@@ -74,8 +75,8 @@ func (l *Ledger) preamble() Counts {
 // Appended returns the estimated part of Used: the messages since the anchor,
 // or with no anchor the whole history, the system prompt and the tools.
 func (t Tally) Appended(r Ratio) int {
-	inferred := max(0, t.basis.Prompt-r.estimate(t.basis.History))
-	return r.estimate(t.estimated) + r.estimate(t.preamble) + inferred
+	inferred := max(0, t.Basis.Prompt-r.estimate(t.Basis.History))
+	return r.estimate(t.Pending) + r.estimate(t.Preamble) + inferred
 }
 
 // Used returns the size of the next prompt.
