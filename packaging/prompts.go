@@ -1,0 +1,141 @@
+package packaging
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// The shells' blocks ask ctxd for the segment at each start, so an upgrade
+// reaches them, and they stay silent once the program is gone.
+
+func (in *Installer) zshrc() string { return filepath.Join(in.Dir("ZDOTDIR", "."), ".zshrc") }
+
+func installZsh(_ context.Context, in *Installer) error {
+	block := fmt.Sprintf(`if [[ -x %[1]s ]]; then eval "$(%[1]s init zsh)"; fi`, ShellQuote(in.Ctxd))
+	return in.addShellBlock("zsh", in.zshrc(), block)
+}
+
+func uninstallZsh(_ context.Context, in *Installer) error { return in.RemoveBlock(in.zshrc(), "#") }
+
+func (in *Installer) bashrc() string { return filepath.Join(in.UserHome, ".bashrc") }
+
+func installBash(_ context.Context, in *Installer) error {
+	if runtime.GOOS == "darwin" {
+		in.Advise("Terminals on macOS start login shells, so ~/.bash_profile must source ~/.bashrc.")
+	}
+	block := fmt.Sprintf(`if [[ $- == *i* && -x %[1]s ]]; then eval "$(%[1]s init bash)"; fi`, ShellQuote(in.Ctxd))
+	return in.addShellBlock("bash", in.bashrc(), block)
+}
+
+func uninstallBash(_ context.Context, in *Installer) error { return in.RemoveBlock(in.bashrc(), "#") }
+
+func (in *Installer) fishConfig() string { return in.ConfigHome("fish", "conf.d", "ctxd.fish") }
+
+func installFish(_ context.Context, in *Installer) error {
+	block := fmt.Sprintf("if status is-interactive; and test -x %[1]s\n    %[1]s init fish | source\nend", fishQuote(in.Ctxd))
+	return in.addShellBlock("fish", in.fishConfig(), block)
+}
+
+func uninstallFish(_ context.Context, in *Installer) error {
+	return in.RemoveBlock(in.fishConfig(), "#")
+}
+
+func (in *Installer) addShellBlock(shell, path, block string) error {
+	// Better to fail now than at the start of every shell.
+	if _, err := in.Snippet(shell); err != nil {
+		return err
+	}
+	in.Advise("Start a new %s to see the line.", shell)
+	return in.AddBlock(path, "#", block)
+}
+
+// starshipConfig leaves XDG_CONFIG_HOME out, as starship does.
+func (in *Installer) starshipConfig() string {
+	return cmp.Or(in.Getenv("STARSHIP_CONFIG"), filepath.Join(in.UserHome, ".config", "starship.toml"))
+}
+
+func installStarship(_ context.Context, in *Installer) error {
+	module, err := in.Snippet("starship")
+	if err != nil {
+		return err
+	}
+	return in.Edit(in.starshipConfig(), func(old []byte) ([]byte, error) {
+		text, err := withBlock(old, "#", module)
+		if err != nil {
+			return nil, err
+		}
+		// starship drops the whole of a file that has one fault.
+		var config struct {
+			Format      *string `toml:"format"`
+			RightFormat string  `toml:"right_format"`
+		}
+		if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config); err != nil {
+			return nil, fmt.Errorf("left alone, since it would not load with [custom.ctxd] added: %w", err)
+		}
+		if config.Format != nil && !showsModule(*config.Format+config.RightFormat) {
+			in.Advise("Your starship format lists its modules, so add ${custom.ctxd} where the line should go.")
+		}
+		return text, nil
+	})
+}
+
+func showsModule(format string) bool {
+	for _, variable := range []string{"$all", "${all}", "$custom", "${custom}", "${custom.ctxd}"} {
+		if strings.Contains(format, variable) {
+			return true
+		}
+	}
+	return false
+}
+
+func uninstallStarship(_ context.Context, in *Installer) error {
+	return in.RemoveBlock(in.starshipConfig(), "#")
+}
+
+// tmuxConfigs lists the files that tmux reads, the last one read first.
+func (in *Installer) tmuxConfigs() []string {
+	return []string{in.ConfigHome("tmux", "tmux.conf"), filepath.Join(in.UserHome, ".tmux.conf")}
+}
+
+func installTmux(_ context.Context, in *Installer) error {
+	options, err := in.Snippet("tmux")
+	if err != nil {
+		return err
+	}
+	path := firstExisting(in.tmuxConfigs())
+	in.Advise("A running tmux shows the line after `%s`.", ShellQuote("tmux", "source-file", path))
+	return in.AddBlock(path, "#", options)
+}
+
+func uninstallTmux(_ context.Context, in *Installer) error {
+	return in.removeBlocks(in.tmuxConfigs(), "#")
+}
+
+// firstExisting returns the first of paths that exists, or else the last.
+func firstExisting(paths []string) string {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return paths[len(paths)-1]
+}
+
+// removeBlocks looks in every file that a host may read, since the one it
+// prefers may have changed since the installation.
+func (in *Installer) removeBlocks(paths []string, comment string) error {
+	for _, path := range paths {
+		if err := in.RemoveBlock(path, comment); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,25 @@
+
+# powerlevel10k draws the whole prompt itself, so there the line is a segment
+# named ctxd. Style it with POWERLEVEL9K_CTXD_{OK,WARN,COMPRESS}_FOREGROUND.
+prompt_ctxd() {
+  # With -e the references are expanded at each redraw, late answers included.
+  local level
+  for level in ok warn compress; do
+    p10k segment -s ${(U)level} -f "${CTXD_COLORS[$level]}" \
+      -c "\${(M)CTXD_LEVEL:#$level}" -e -t '${CTXD_LINE//\%/%%}'
+  done
+}
+
+# Runs once, at the first prompt, when the theme's settings have been read.
+_ctxd_join_p10k() {
+  emulate -L zsh
+  precmd_functions=(${precmd_functions:#_ctxd_join_p10k})
+  (( $+functions[p10k] )) || return 0
+  local -a elements=($POWERLEVEL9K_LEFT_PROMPT_ELEMENTS $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS)
+  if [[ $CTXD_AUTOPLACE != 0 ]] && (( $#elements && ! $elements[(I)ctxd(|_joined)] )); then
+    typeset -ga POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS=(ctxd $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS)
+    p10k reload
+  fi
+  typeset -g CTXD_AUTOPLACE=0
+}
+precmd_functions=(_ctxd_join_p10k "${precmd_functions[@]}")
