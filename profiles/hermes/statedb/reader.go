@@ -1,0 +1,275 @@
+// Package statedb follows the sessions in a Hermes home's state.db.
+//
+// It only observes. It opens the database read-only for one short transaction
+// a look, waits for no lock, and creates no file. A look costs as much as the
+// rows that are new; long histories are read a part at a time, after a first
+// answer from their end.
+package statedb
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/ctxd-project/ctxd/profiles"
+	"github.com/ctxd-project/ctxd/resolver"
+)
+
+const (
+	// catchUpPause lets a writer in between two parts of a long read.
+	catchUpPause = 2 * time.Millisecond
+	// While a writer is in the way, the pause between looks doubles within these bounds.
+	minRetry, maxRetry = 10 * time.Millisecond, time.Second
+)
+
+// Facts is what a session's compression rule needs from its row. It is the
+// type of [profiles.Session.Facts].
+type Facts struct {
+	MaxTokens int // the output cap that the session was started with, or 0
+}
+
+// A Reader follows one home's database. It is not safe for concurrent use.
+type Reader struct {
+	path, registry string
+
+	stamp   stamp // of the last reading
+	settled bool  // nothing is left to read while the stamp stays the same
+	swept   stamp // at the start of the last sweep
+	retry   time.Duration
+	notes   []resolver.Note
+
+	finder   finder
+	followed map[string]*follower
+	current  map[string]string // IDs looked up at the last reading, to the session that continues each
+	turns    map[string]time.Time
+}
+
+// A follower is a session and what has been reported of it.
+type follower struct {
+	session
+	wantedAt time.Time
+	// orphanedAt is the session's last activity when its process was found dead.
+	orphanedAt time.Time
+	reported   report
+}
+
+type report struct {
+	reading
+	life profiles.Life
+	pid  int
+}
+
+// Open returns a reader for the home dir, which need not exist yet.
+func Open(dir string) *Reader {
+	return &Reader{
+		path: filepath.Join(dir, "state.db"), registry: filepath.Join(dir, "runtime", "active_sessions.json"),
+		followed: map[string]*follower{},
+	}
+}
+
+// Close frees what the reader remembers. It holds no file between looks.
+func (r *Reader) Close() { clear(r.followed) }
+
+// Sessions reports what changed since the last call.
+func (r *Reader) Sessions(look profiles.Look) profiles.Update {
+	// The log lies beside a symlink's target. The -shm file is not watched, as
+	// reading can write to it.
+	look.File(r.path)
+	path, _ := filepath.EvalSymlinks(r.path)
+	path = cmp.Or(path, r.path)
+	look.File(path + "-wal")
+	look.File(r.registry)
+
+	pids := livePIDs(r.registry)
+	var update profiles.Update
+	f, err := inspect(path)
+	if err == nil && r.needsReading(f, look, pids) {
+		err = r.read(f, look, pids, &update)
+	}
+	blocked := errors.Is(err, sqlite3.BUSY) || errors.Is(err, errTorn)
+	switch {
+	case err == nil:
+		r.notes = nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		update.Gone = slices.Sorted(maps.Keys(r.followed))
+		*r = *Open(filepath.Dir(r.path))
+	case !blocked:
+		r.notes = []resolver.Note{profiles.FileNote(r.path, 0, err)}
+	}
+
+	switch {
+	case err == nil && r.behind():
+		update.Again = catchUpPause
+	case blocked || f.writing:
+		r.retry = min(max(2*r.retry, minRetry), maxRetry)
+		update.Again = r.retry
+	default:
+		r.retry = 0
+	}
+	r.report(look, pids, &update)
+	update.Notes = r.notes
+	return update
+}
+
+func (r *Reader) behind() bool {
+	for _, f := range r.followed {
+		if f.behind {
+			return true
+		}
+	}
+	return r.finder.behind()
+}
+
+func (r *Reader) needsReading(f files, look profiles.Look, pids map[string]int) bool {
+	if !r.settled || f.stamp != r.stamp {
+		return true
+	}
+	for id := range pids {
+		if r.current[id] == "" {
+			return true
+		}
+	}
+	return slices.ContainsFunc(look.Want, func(id string) bool { return r.followed[id] == nil && r.current[id] == "" })
+}
+
+// read makes one pass over the database.
+func (r *Reader) read(f files, look profiles.Look, pids map[string]int, update *profiles.Update) error {
+	r.settled = false
+	var gone []string
+	started := false
+	err := f.view(func(db *snapshot) {
+		started = true
+		if f.inode != r.stamp.inode || db.newestRow < r.finder.seen {
+			r.startOver() // another file, or rows whose IDs may be used again
+		} else if look.Full && f.stamp != r.swept && !r.finder.behind() {
+			r.swept = f.stamp
+			r.finder.sweep()
+		}
+		gone = r.readSessions(db, f, look, pids)
+	})
+	if err != nil {
+		if started {
+			r.startOver()
+		}
+		return err
+	}
+	for _, id := range gone {
+		r.drop(id, update)
+	}
+	if f.stamp != r.stamp {
+		r.retry = 0
+	}
+	r.stamp, r.settled = f.stamp, f.reliable() && !r.behind()
+	return nil
+}
+
+// startOver forgets what was read. What was reported stands until the next reading.
+func (r *Reader) startOver() {
+	r.finder = finder{}
+	r.finder.sweep()
+	for _, f := range r.followed {
+		f.session = session{reading: f.reported.reading}
+	}
+}
+
+// readSessions reads every session that is or may be live, and returns those
+// whose row has been deleted.
+func (r *Reader) readSessions(db *snapshot, f files, look profiles.Look, pids map[string]int) (gone []string) {
+	r.current, r.turns = map[string]string{}, nil
+	if !db.has("sessions.id", "messages.id") { // Hermes is only now creating it
+		r.finder = finder{}
+		return slices.Collect(maps.Keys(r.followed))
+	}
+	r.turns = db.turns(look.Now, f.abandoned())
+	candidates := slices.AppendSeq(r.finder.find(db, look.Now.Add(-profiles.IdleLimit)), maps.Keys(r.turns))
+	for id, pid := range pids {
+		if r.current[id] = db.current(id); pid != 0 {
+			candidates = append(candidates, r.current[id])
+		}
+	}
+	for _, id := range look.Want {
+		r.current[id] = cmp.Or(r.current[id], id)
+	}
+	candidates = slices.AppendSeq(append(candidates, look.Want...), maps.Keys(r.followed))
+	slices.Sort(candidates)
+	for _, id := range slices.Compact(candidates) {
+		record, exists := db.record(id)
+		if !exists {
+			gone = append(gone, id)
+			continue
+		}
+		if r.followed[id] == nil {
+			if record.ended && !slices.Contains(look.Want, id) {
+				continue
+			}
+			r.followed[id] = new(follower)
+		}
+		r.followed[id].read(db, record)
+	}
+	return gone
+}
+
+func (r *Reader) drop(id string, update *profiles.Update) {
+	if f := r.followed[id]; f != nil && f.reported != (report{}) {
+		update.Gone = append(update.Gone, id)
+	}
+	delete(r.followed, id)
+}
+
+// report adds the sessions that changed to an update, and drops the idle ones.
+func (r *Reader) report(look profiles.Look, pids map[string]int, update *profiles.Update) {
+	owners := map[string]int{}
+	for id, pid := range pids {
+		owners[r.current[id]] = max(owners[r.current[id]], pid)
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.followed)) {
+		f := r.followed[id]
+		if slices.Contains(look.Want, id) {
+			f.wantedAt = look.Now
+		}
+		pid, registered := owners[id]
+		now := report{f.reading, f.life(pid, registered, r.turns[id].After(look.Now)), pid}
+		if now.life != profiles.Running && look.Now.Sub(latest(f.reading.activeAt, f.wantedAt)) > profiles.IdleLimit {
+			r.drop(id, update)
+			delete(r.current, id) // so that asking for it reads it again
+			continue
+		}
+		samples := f.counter.ledger.TakeSamples()
+		if f.reading == (reading{}) || now == f.reported && len(samples) == 0 {
+			continue
+		}
+		f.reported = now
+		update.Sessions = append(update.Sessions, profiles.Session{
+			ID: id, Parent: now.parent, Cwd: now.cwd, Kind: now.kind, Route: now.route,
+			LastActive: now.activeAt, Life: now.life, PID: now.pid,
+			Tally: now.tally, Samples: samples, Facts: now.facts,
+		})
+	}
+}
+
+// life weighs the evidence. A crash leaves a session open, with a dead process
+// in the registry; activity after that means that another has taken it up.
+func (f *follower) life(pid int, registered, inTurn bool) profiles.Life {
+	orphaned := registered && pid == 0
+	if !orphaned {
+		f.orphanedAt = time.Time{}
+	} else if f.orphanedAt.IsZero() {
+		f.orphanedAt = f.reading.activeAt
+	}
+	switch {
+	case f.reading.ended:
+		return profiles.Ended
+	case pid != 0 || inTurn:
+		return profiles.Running
+	case orphaned && !f.reading.activeAt.After(f.orphanedAt):
+		return profiles.Ended
+	}
+	return profiles.Unknown
+}
