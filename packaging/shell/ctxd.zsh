@@ -84,8 +84,9 @@ _ctxd_start() {
 }
 
 _ctxd_send() {
-  local request=line field
-  for field in cwd=${PWD:P} ${HERMES_HOME:+home=$HERMES_HOME} ${CTXD_FORMAT:+format=$CTXD_FORMAT}; do
+  local request=line field home=$HERMES_HOME
+  [[ $home == (|[/~]*) ]] || home=${home:P}
+  for field in cwd=${PWD:P} ${home:+home=$home} ${CTXD_FORMAT:+format=$CTXD_FORMAT}; do
     request+=$'\t'${${${field//\\/\\\\}//$'\t'/\\t}//$'\n'/\\n}
   done
   trap '' PIPE # until this function returns
