@@ -1,0 +1,110 @@
+package rejection
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+)
+
+// A figure outside these bounds is something other than a limit, whatever stands beside it.
+const (
+	minTokens, maxTokens = 512, 100_000_000
+	minBytes, maxBytes   = 1024, 1 << 40
+)
+
+// Read diagnoses an error from its HTTP status (0 if unknown) and its body, in bounded time whatever its size.
+func Read(status int, body string) Diagnosis {
+	text := prose(body)
+	d := Diagnosis{Kind: kindOf(status, text)}
+	switch d.Kind {
+	case Overflow, OutputCap:
+		d.readTokens(text)
+	case TooLarge:
+		d.readBytes(text)
+	case RateLimit, Other:
+	}
+	d.advise()
+	return d
+}
+
+func kindOf(status int, text string) Kind {
+	if status == http.StatusPaymentRequired {
+		return Other // "tokens limit exceeded" then means what the credit will buy
+	}
+	for _, rule := range kindRules() {
+		if rule.says.MatchString(text) {
+			return rule.kind
+		}
+	}
+	switch status {
+	case http.StatusRequestEntityTooLarge:
+		return TooLarge
+	case http.StatusTooManyRequests:
+		return RateLimit
+	}
+	return Other
+}
+
+// readTokens finds the limit, and lets the figures settle whether input or output was at fault.
+func (d *Diagnosis) readTokens(text string) {
+	figures := findFigures(text)
+	input, asked := figures.input(), figures.first(output)
+	d.InputTokens = cmp.Or(input, figures.first(sentOrMore), max(figures.first(sentTotal)-asked, 0))
+
+	cited, ok := figures.limit(func(f figure) bool {
+		// Beside a complaint about output, a bare "maximum" is the output cap.
+		isWindow := d.Kind == Overflow && !namesOutput(f.lead) || namesWindow(f.lead)
+		return isWindow && minTokens <= f.value && f.value <= maxTokens && !strings.HasPrefix(f.after, " byte")
+	})
+	if !ok {
+		if d.Kind == OutputCap {
+			d.InputTokens = input
+		}
+		return
+	}
+	d.LimitTokens, d.Scope = cited.value, Window
+	if namesInput(cited.before) && !namesWindow(cited.before) {
+		d.Scope = Input
+	}
+	switch {
+	case input >= cited.value:
+		d.Kind = Overflow
+	case input > 0 && namesOutput(text), asked >= cited.value:
+		d.Kind, d.InputTokens = OutputCap, input
+	}
+}
+
+func (d *Diagnosis) readBytes(text string) {
+	d.Scope = Request
+	if namesPart(text) {
+		d.Scope = Part
+	}
+	cited, _ := findFigures(text).limit(func(f figure) bool {
+		inBytes := strings.HasPrefix(f.after, " byte") || namesBytes(text) && !namesText(text)
+		return inBytes && minBytes <= f.value && f.value <= maxBytes && !strings.HasPrefix(f.after, " token")
+	})
+	d.LimitBytes = int64(cited.value)
+}
+
+func (d *Diagnosis) advise() {
+	// Below this share of the window, in percent, what is left for a reply will not last another turn or two.
+	const littleRoom = 15
+	crowded := d.LimitTokens > 0 && (d.LimitTokens-d.InputTokens)*100 < d.LimitTokens*littleRoom
+	switch {
+	case d.Kind == Overflow:
+		d.Action, d.Advice = ActionCompress, "The conversation does not fit the model: compress it and send it again."
+	case d.Kind == OutputCap && crowded:
+		d.Action, d.Advice = ActionCompress, "The prompt leaves little room for a reply: compress it, or ask for fewer output tokens."
+	case d.Kind == OutputCap:
+		d.Action, d.Advice = ActionReduceOutput, "Too much output was asked for: lower max_tokens. The conversation need not be compressed."
+	case d.Kind == TooLarge && d.Scope == Part:
+		d.Action, d.Advice = ActionShrink, "One image, file or string is too large: shrink or drop it. The window is not the problem."
+	case d.Kind == TooLarge:
+		d.Action, d.Advice = ActionShrink, "The request has too many bytes: drop old images with `ctxd shrink`, or compress. The window is not the problem."
+	case d.Kind == RateLimit:
+		d.Action, d.Advice = ActionWait, "This is a rate limit, not the window: wait and retry. If one request exceeds the whole allowance, send less."
+	default:
+		d.Action, d.Advice = ActionNone, "This error is not about the size of the conversation, so compressing will not help."
+	}
+	d.Compress = d.Action == ActionCompress
+}
