@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -16,6 +18,8 @@ import (
 
 // ErrRunning means that another daemon holds the socket.
 var ErrRunning = errors.New("a daemon is already running")
+
+const lockSuffix = ".lock"
 
 // A Listener is a socket path held by exactly one process.
 type Listener struct {
@@ -35,18 +39,27 @@ func Listen(path string) (*Listener, error) {
 		return nil, err
 	}
 	// The lock file stays for good: deleting it would let in a second holder.
-	lock := flock.New(path+".lock", flock.SetFlag(os.O_CREATE|os.O_RDONLY|syscall.O_NOFOLLOW))
+	lock := flock.New(path+lockSuffix, flock.SetFlag(os.O_CREATE|os.O_RDONLY|syscall.O_NOFOLLOW))
 	if held, err := lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("locking the socket: %w", err)
 	} else if !held {
 		return nil, ErrRunning
 	}
+	_ = os.WriteFile(lock.Path(), fmt.Appendln(nil, os.Getpid()), 0o600) // only a hint, so a full disk is no obstacle
 	l := &Listener{path: path, lock: lock}
 	if err := l.bind(); err != nil {
 		lock.Close()
 		return nil, err
 	}
 	return l, nil
+}
+
+// Holder returns the process that last took the socket at path by [Listen], or
+// 0 if there is none. Shells read the same file.
+func Holder(path string) int {
+	text, _ := os.ReadFile(path + lockSuffix)
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return pid
 }
 
 func (l *Listener) bind() (err error) {
@@ -121,6 +134,7 @@ func (l *Listener) Reachable() bool {
 func (l *Listener) Close() error {
 	if l.Reachable() {
 		os.Remove(l.path)
+		_ = os.Truncate(l.lock.Path(), 0) // as when it was written
 	}
 	return errors.Join(l.UnixListener.Close(), l.lock.Close())
 }

@@ -144,6 +144,7 @@ type Hello struct {
 	Capabilities []string `json:"capabilities"` // the methods served
 	PID          int      `json:"pid"`
 	Supervised   bool     `json:"supervised"` // systemd runs it
+	Goroutines   int      `json:"goroutines"` // for spotting leaks
 }
 
 // Forgotten is the result of forget.

@@ -66,6 +66,7 @@ func ask(opts options) []byte {
 
 func buildRequest(opts options) []byte {
 	request := append(make([]byte, 0, 512), sock.Verb...)
+	request = sock.AppendField(request, "format", os.Getenv("CTXD_FORMAT"))
 	if opts.claude {
 		input, _ := sock.ReadUntil(syscall.Stdin, func(data []byte) bool { return len(data) > maxClaudeInput })
 		request = sock.AppendField(request, "agent", "claude-code")
@@ -77,7 +78,8 @@ func buildRequest(opts options) []byte {
 	} else {
 		cwd, _ := syscall.Getwd() // without one, the profile's line is still of use
 		request = sock.AppendField(request, "cwd", cwd)
-		request = sock.AppendField(request, "home", os.Getenv("HERMES_HOME"))
+		request = sock.AppendField(request, "home", physical(os.Getenv("HERMES_HOME")))
 	}
+	// The last of two fields wins, so flags come last.
 	return append(append(request, opts.fields...), '\n')
 }

@@ -11,17 +11,18 @@ const usage = `Print ctxd's line for this directory, or nothing if the daemon ca
 Usage: ctxline [flags]
 
   --claude         run as Claude Code's status-line command, with its JSON on stdin
-  --format FORMAT  replace the default line, as in '{model} {percent}'
+  --format FORMAT  replace the default line, as in '{model} {percent}' (default: $CTXD_FORMAT)
   --level          print the level (ok, warn or compress) and a tab before the line
-  --escape tmux    escape the line for tmux and colour it by level
+  --escape HOST    escape the line for tmux or starship, and colour it by level
   --cwd DIR        answer for this directory
   --session, --home, --profile, --provider, --model, --base-url
                    select as ctxd does
 `
 
 type options struct {
-	claude, level, tmux, help bool
-	fields                    []byte // of the plain request
+	claude, level, help bool
+	escape              func(level, line string) string
+	fields              []byte // of the plain request
 }
 
 // parseArgs does without package flag, which would bring in fmt and reflect.
@@ -55,8 +56,13 @@ func parseArgs(args []string) (opts options, problem string) {
 func (o *options) set(name, value string) (problem string) {
 	switch name {
 	case "escape":
-		if o.tmux = value == "tmux"; !o.tmux {
-			return "--escape takes tmux"
+		switch value {
+		case "tmux":
+			o.escape = forTmux
+		case "starship":
+			o.escape = forStarship
+		default:
+			return "--escape takes tmux or starship"
 		}
 		return ""
 	case "base-url":
@@ -70,6 +76,9 @@ func (o *options) set(name, value string) (problem string) {
 
 // physical returns the absolute path of a directory, with symlinks resolved.
 func physical(dir string) string {
+	if dir == "" {
+		return ""
+	}
 	start, err := syscall.Getwd()
 	if err != nil || syscall.Chdir(dir) != nil {
 		return dir
@@ -79,37 +88,6 @@ func physical(dir string) string {
 		return resolved
 	}
 	return dir
-}
-
-// render turns the daemon's reply into output. An error shows as nothing.
-func (o options) render(reply []byte) []byte {
-	level, line, _ := cut(string(reply), '\t')
-	if line == "" || level != "ok" && level != "warn" && level != "compress" {
-		return nil
-	}
-	if o.tmux {
-		line = forTmux(level, line)
-	}
-	if o.level {
-		line = level + "\t" + line
-	}
-	return []byte(line + "\n")
-}
-
-func forTmux(level, line string) string {
-	var escaped []byte
-	for i := range len(line) {
-		if escaped = append(escaped, line[i]); line[i] == '#' {
-			escaped = append(escaped, '#')
-		}
-	}
-	switch level {
-	case "warn":
-		return "#[fg=black,bg=yellow]" + string(escaped) + " #[default]"
-	case "compress":
-		return "#[fg=white,bg=red]" + string(escaped) + " #[default]"
-	}
-	return string(escaped)
 }
 
 // cut is strings.Cut, whose package would bring in the Unicode tables.

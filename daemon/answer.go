@@ -1,0 +1,277 @@
+package daemon
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ctxd-project/ctxd/anchor"
+	"github.com/ctxd-project/ctxd/daemon/render"
+	"github.com/ctxd-project/ctxd/ipc"
+	"github.com/ctxd-project/ctxd/profiles"
+	"github.com/ctxd-project/ctxd/resolver"
+	"github.com/ctxd-project/ctxd/resolver/catalog"
+)
+
+// A basis is the snapshots that an answer follows from, apart from its route's
+// knowledge. While they compare equal, the answer stands.
+type basis struct {
+	home, own *homeState
+	view      *sessionView // nil without a session
+	catalog   *catalog.Catalog
+	notices   *[]resolver.Note
+}
+
+// An answer is everything that queries say about one route or session. It is
+// immutable, apart from caches of what follows from it.
+type answer struct {
+	basis
+	knowledge  *knowledge
+	resolution resolver.Resolution
+	status     ipc.Status
+	blank      bool // there is nothing for a line to show
+
+	tweak   tweak
+	variant atomic.Pointer[answer] // the last one asked for
+	encoded [resultKinds]atomic.Pointer[[]byte]
+}
+
+// A tweak is what one query adds to an answer that many share.
+type tweak struct {
+	format string
+	others int
+	note   ipc.Note
+}
+
+type resultKind int
+
+const (
+	statusResult resultKind = iota
+	windowResult
+	anchorResult
+	verdictResult
+	explainResult
+	resultKinds
+)
+
+// route completes a route as the home's agent would.
+func (b basis) route(asked resolver.Route) resolver.Route {
+	route := b.home.profile.Rules.Complete(asked, b.view.read())
+	route.Home = b.home.dir
+	return route
+}
+
+// pinHolder returns the profile whose pins serve the home's routes.
+func (b basis) pinHolder() (profile *profiles.Profile, isOwn bool) {
+	if b.home.agent != "" && b.home.profile.HoldsPins && b.home.profile.Exists {
+		return b.home.profile, false
+	}
+	return b.own.profile, true
+}
+
+// newAnswer is the pure core of the daemon: snapshots in, three answers out.
+func newAnswer(b basis, id string, route resolver.Route, k *knowledge) *answer {
+	rules := b.home.profile.Rules
+	facts := resolver.Facts{
+		Route:     route,
+		Confirmed: rules.Confirmed(route),
+		Learned:   k.Window,
+		Catalogs:  []*catalog.Catalog{b.catalog, b.home.profile.Catalog},
+	}
+	pins, ownPins := b.pinHolder()
+	if !b.home.loading {
+		facts.Pins = pins.Rules.Pins(route)
+	}
+	a := &answer{basis: b, knowledge: k, resolution: resolver.Resolve(facts)}
+
+	tally, cited := anchor.Tally{State: anchor.Empty}, resolver.Limit{}
+	if b.view != nil {
+		tally, cited = b.view.tally(), k.standing(b.view.cited, route)
+		a.describeSession(id)
+	}
+	belief := rules.Belief(a.resolution, b.view.read(), b.view.agentWindow())
+	belief.Agent = cmp.Or(belief.Agent, a.status.Agent)
+	window, beliefNotes := resolver.Reconcile(a.resolution, belief, cited)
+	if !belief.Predicted {
+		a.status.AgentWindow = belief.Tokens
+	}
+
+	ratio := k.ratio(route.Model)
+	used := tally.Used(ratio)
+	limitBytes, _ := k.Bytes.limit(route)
+	trigger := rules.Trigger(route, cmp.Or(a.status.AgentWindow, window.Tokens), b.view.read())
+	verdict := anchor.Decide(tally, used, anchor.Limits{Window: window.Tokens, Input: window.InputTokens, Bytes: limitBytes}, trigger)
+
+	windowNotes := a.windowNotes(window, beliefNotes, ownPins)
+	a.status.Window = ipc.Window{Limit: wireLimit(window), Route: wireRoute(route), Notes: wireNotes(windowNotes)}
+	a.status.Anchor = wireAnchor(tally, used, tally.Appended(ratio))
+	a.status.CompressNow = wireVerdict(verdict, limitBytes)
+	if verdict.Reason == anchor.Bytes && b.view.followed == nil {
+		a.status.CompressNow.Plan = wirePlan(b.view.reported.Plan)
+	}
+	a.status.Level = string(verdict.Level)
+	a.status.Notes = wireNotes(slices.Concat(windowNotes, a.otherNotes(tally)))
+
+	unconfigured := route.Model == "" && window.Source != resolver.Pinned
+	a.blank = b.view == nil && (b.home.loading || unconfigured && (b.home.agent == "" || !b.home.profile.Exists))
+	a.render()
+	return a
+}
+
+func (a *answer) describeSession(id string) {
+	s, view := &a.status, a.view
+	s.Session, s.Agent, s.Live, s.LastActive = id, a.home.agent, view.live, wireTime(view.lastActive())
+	s.Cwd, _ = view.cwd()
+	if view.followed != nil {
+		s.Kind, s.Parent = string(view.followed.Kind), view.followed.Parent
+	} else {
+		s.Agent = cmp.Or(view.reported.Agent, s.Agent)
+	}
+}
+
+// windowNotes gathers the notes that bear on the window shown.
+func (a *answer) windowNotes(shown resolver.Window, beliefNotes []resolver.Note, ownPins bool) []resolver.Note {
+	notes := a.home.notes()
+	if ownPins && a.home.dir != a.own.dir {
+		notes = append(notes, a.own.notes()...)
+	}
+	switch {
+	case a.home.loading: // anything more would be about a config that we have not seen
+		return notes
+	case a.home.agent != "" && !a.home.profile.Exists && a.view.read() == nil:
+		notes = append(notes, resolver.Note{Code: "no_home", Message: "there is no home at " + a.home.dir})
+	}
+	if a.resolution.Route.Model == "" && shown.Source == resolver.Fallback {
+		return append(notes, resolver.Note{
+			Code:    "no_model",
+			Message: "no model is known here, so this is a fallback, not a detected limit; name one, or set model.default in " + a.home.profile.File,
+			Fix:     "ctxd window MODEL",
+		})
+	}
+	return slices.Concat(notes, a.resolution.NotesFor(shown), beliefNotes)
+}
+
+// otherNotes gathers the notes about the session and the daemon.
+func (a *answer) otherNotes(tally anchor.Tally) (notes []resolver.Note) {
+	if read := a.view.read(); read != nil {
+		notes = append(notes, read.Notes...)
+	}
+	// Agents clear old tool results without saying so, which looks the same.
+	if tally.Truncated && a.view.followed == nil {
+		notes = append(notes, resolver.Note{
+			Code:    "prompt_truncated",
+			Message: "the server counted fewer tokens than this history holds: it silently cut the prompt, unless a rewrite went unreported. Compress, or raise the server's context length",
+		})
+	}
+	if _, ownPins := a.pinHolder(); !ownPins {
+		notes = append(notes, a.own.notes()...) // its settings still apply
+	}
+	if a.notices != nil {
+		notes = append(notes, *a.notices...)
+	}
+	return notes
+}
+
+func (a *answer) render() {
+	a.status.Details = render.Details(&a.status)
+	format := a.tweak.format
+	if format == "" && a.own.own != nil {
+		format = a.own.own.Format
+	}
+	if a.status.Line = ""; !a.blank {
+		a.status.Line = render.Line(&a.status, format)
+	}
+}
+
+// with returns the answer as one query sees it.
+func (a *answer) with(t tweak) *answer {
+	if t == (tweak{}) {
+		return a
+	}
+	if last := a.variant.Load(); last != nil && last.tweak == t {
+		return last
+	}
+	v := &answer{basis: a.basis, knowledge: a.knowledge, resolution: a.resolution, status: a.status, blank: a.blank, tweak: t}
+	if v.status.Others = t.others; t.note.Code != "" {
+		v.status.Notes = append(slices.Clip(a.status.Notes), t.note)
+		v.status.Window.Notes = append(slices.Clip(a.status.Window.Notes), t.note)
+	}
+	v.render()
+	a.variant.Store(v)
+	return v
+}
+
+// result returns one query's result as JSON. Callers must not change it.
+func (a *answer) result(kind resultKind) []byte {
+	if encoded := a.encoded[kind].Load(); encoded != nil {
+		return *encoded
+	}
+	var result any
+	switch status := a.status; kind {
+	case windowResult:
+		result = status.Window
+	case anchorResult:
+		status.Anchor.Notes = status.Notes
+		result = status.Anchor
+	case verdictResult:
+		status.CompressNow.Notes = status.Notes
+		result = status.CompressNow
+	case explainResult:
+		result = a.explanation()
+	default:
+		result = status
+	}
+	encoded, _ := json.Marshal(result) // only a time can fail, and wireTime vets those
+	a.encoded[kind].Store(&encoded)
+	return encoded
+}
+
+func (a *answer) explanation() ipc.Explanation {
+	pins, _ := a.pinHolder()
+	e := ipc.Explanation{
+		Window:  a.status.Window,
+		Known:   wireLimit(a.resolution.Known),
+		Rungs:   wireRungs(a.resolution.Rungs),
+		Session: a.status.Session,
+		Agent:   a.home.agent,
+		PinFile: pins.File,
+	}
+	if configured := a.home.profile; configured.Route.Model == a.resolution.Route.Model {
+		e.RouteFile, e.RouteLine = configured.RouteOrigin.File, configured.RouteOrigin.Line
+	}
+	if shown, route := a.status.Window.Limit, a.resolution.Window; shown.Tokens != route.Tokens || shown.Source != string(route.Source) {
+		for i := range e.Rungs {
+			if e.Rungs[i].Won {
+				e.Rungs[i].Won, e.Rungs[i].Why = false, "wins for the route, but this session has a window of its own"
+			}
+		}
+		e.Rungs = slices.Insert(e.Rungs, 0, ipc.Rung{Source: shown.Source, Name: "this session", Tokens: shown.Tokens, Won: true, Why: shown.Detail})
+	}
+	return e
+}
+
+// maxCachedRoutes bounds a home's cached answers; clients can name any route.
+const maxCachedRoutes = 256
+
+// answerCache holds a home's answers by the route as it was asked for.
+type answerCache struct {
+	mu      sync.RWMutex
+	byRoute map[resolver.Route]*answer
+}
+
+func (c *answerCache) get(asked resolver.Route) *answer {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byRoute[asked]
+}
+
+func (c *answerCache) put(asked resolver.Route, a *answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byRoute == nil || len(c.byRoute) == maxCachedRoutes {
+		c.byRoute = map[resolver.Route]*answer{}
+	}
+	c.byRoute[asked] = a
+}

@@ -1,0 +1,177 @@
+package daemon
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ctxd-project/ctxd/anchor"
+	"github.com/ctxd-project/ctxd/daemon/store"
+	"github.com/ctxd-project/ctxd/profiles"
+	"github.com/ctxd-project/ctxd/resolver"
+)
+
+// A session is one conversation. A reader may follow it, a client may report
+// it, or both: Hermes's database and its plugin describe the same sessions.
+type session struct {
+	id     string
+	view   atomic.Pointer[sessionView]
+	answer atomic.Pointer[answer] // the last one given
+
+	// mu orders the writers. It is held while saving, so queries never take it.
+	mu          sync.Mutex
+	removed     bool           // no longer in the registry; writers must look it up again
+	ledger      *anchor.Ledger // of the reports; nil while it is only in the store
+	savedLength int            // of the ledger, when its changes were last taken
+	unsaved     []store.Segment
+	behind      bool // the store lacks the latest report
+
+	listedIn []string // its keys in the registry's byDir, under the registry's lock
+}
+
+// sessionView is a session at one moment. It is immutable once published.
+type sessionView struct {
+	reported *report
+	followed *followed
+	// routeFollowed says that the reader saw the latest change of route.
+	routeFollowed bool
+	cited         resolver.Limit // by a rejection that this session met
+	live          bool
+}
+
+// report is what a client has said of a session: counts, never text. Its JSON
+// form is part of the state file's schema.
+type report struct {
+	ID      string `json:"id"`
+	Agent   string `json:"agent,omitempty"`
+	Cwd     string `json:"cwd,omitempty"`
+	RealCwd string `json:"real_cwd,omitempty"`
+	// Asked is the route as the client gave it. Route is that completed when the
+	// session opened, since a later edit of the config does not move a session.
+	Asked       resolver.Route `json:"asked"`
+	Route       resolver.Route `json:"route"`
+	AgentWindow int            `json:"agent_window,omitempty"`
+	LastActive  time.Time      `json:"last_active"`
+	Closed      bool           `json:"closed,omitempty"`
+	Cited       resolver.Limit `json:"cited,omitzero"`
+	Head        anchor.Head    `json:"head"`
+	Tally       anchor.Tally   `json:"tally"`
+	Plan        *anchor.Plan   `json:"plan,omitempty"`
+}
+
+// followed is what a home's reader found.
+type followed struct {
+	profiles.Session
+	by      *follower
+	realCwd string
+	// rejectedAt dates the last rejection that was learned from.
+	rejectedAt time.Time
+}
+
+func (v *sessionView) home() string {
+	if v.followed != nil {
+		return v.followed.by.home.dir
+	}
+	return v.reported.Route.Home
+}
+
+func (v *sessionView) route() resolver.Route {
+	if v.followed != nil && (v.reported == nil || v.routeFollowed) {
+		return v.followed.Route
+	}
+	return v.reported.Route
+}
+
+// read returns the reader's session, if there is one, for an agent's rules.
+func (v *sessionView) read() *profiles.Session {
+	if v == nil || v.followed == nil {
+		return nil
+	}
+	return &v.followed.Session
+}
+
+// agentWindow is the reported window, unless the session has left that route.
+func (v *sessionView) agentWindow() int {
+	if v == nil || v.reported == nil || v.route().Model != v.reported.Route.Model {
+		return 0
+	}
+	return v.reported.AgentWindow
+}
+
+// tally takes the counts from the reader where there is one, so that nothing
+// is counted twice, and from reports what files do not hold.
+func (v *sessionView) tally() anchor.Tally {
+	if v.followed == nil {
+		return v.reported.Tally
+	}
+	tally := v.followed.Tally
+	if v.reported != nil && !v.routeFollowed {
+		reported := v.reported.Tally
+		tally.Overflow = tally.Overflow || reported.Overflow
+		tally.TooLarge = tally.TooLarge || reported.TooLarge
+		tally.RejectedBytes = max(tally.RejectedBytes, reported.RejectedBytes)
+		tally.Bytes = max(tally.Bytes, reported.Bytes)
+	}
+	return tally
+}
+
+// cwd returns the session's directory as given and with symlinks resolved.
+func (v *sessionView) cwd() (given, resolved string) {
+	if v.followed != nil && (v.followed.Cwd != "" || v.reported == nil) {
+		return v.followed.Cwd, v.followed.realCwd
+	}
+	return v.reported.Cwd, v.reported.RealCwd
+}
+
+func (v *sessionView) lastActive() (at time.Time) {
+	if v.followed != nil {
+		at = v.followed.LastActive
+	}
+	if v.reported != nil {
+		at = maxTime(at, v.reported.LastActive)
+	}
+	return at
+}
+
+func (v *sessionView) liveAt(now time.Time) bool {
+	life := profiles.Unknown
+	if v.followed != nil {
+		life = v.followed.Life
+	}
+	closed := v.reported != nil && v.reported.Closed && !v.lastActive().After(v.reported.LastActive)
+	if closed || life == profiles.Ended {
+		return false
+	}
+	return life == profiles.Running || now.Sub(v.lastActive()) < profiles.IdleLimit
+}
+
+// editSession gives edit a copy of a session's view, making the session if it
+// is new, and publishes the result unless edit fails. A view left with neither
+// half removes the session.
+func (d *daemon) editSession(id string, edit func(*session, *sessionView) error) (*session, error) {
+	s := d.sessions.lock(id)
+	defer s.mu.Unlock()
+	var view sessionView
+	old := s.view.Load()
+	if old != nil {
+		view = *old
+	}
+	err := edit(s, &view)
+	switch {
+	case err != nil && old != nil:
+		return nil, err
+	case err != nil || view.reported == nil && view.followed == nil:
+		d.sessions.remove(s)
+	default:
+		view.live = view.liveAt(now())
+		if old != nil && view == *old {
+			return s, nil
+		}
+		d.sessions.publish(s, &view)
+		if old == nil || old.live != view.live || old.route() != view.route() {
+			d.scout.wake.ring()
+		}
+	}
+	d.subscribers.wake.ring()
+	return s, err
+}
