@@ -71,9 +71,9 @@ func (l *Ledger) tokens() int64 { return int64(l.all.tokens() + l.preamble().tok
 
 // Plan says which images to drop to bring a request under a byte limit.
 type Plan struct {
-	Drop  []Drop `json:"drop"`  // oldest first
-	Frees int64  `json:"frees"` // the bytes that they free together
-	Fits  bool   `json:"fits"`  // whether that is enough
+	Drop  []Drop `json:"drop"`        // oldest first
+	Frees int64  `json:"frees_bytes"` // the bytes that they free together
+	Fits  bool   `json:"fits"`        // whether that is enough
 }
 
 // Drop is the images to take out of one message.
@@ -98,6 +98,15 @@ func (l *Ledger) Plan(limitBytes int64) Plan {
 	}
 	p.Fits = fits()
 	return p
+}
+
+// Images returns how many images the plan drops.
+func (p Plan) Images() int {
+	n := 0
+	for _, d := range p.Drop {
+		n += d.Images
+	}
+	return n
 }
 
 func (p *Plan) add(d Drop) {

@@ -95,11 +95,14 @@ func (l *Ledger) Refine(at int, msgs []Message) {
 }
 
 // SetPreamble records the size of the system prompt and the tool list. A nil
-// one keeps what was last known.
+// one keeps what was last known; an empty one says that there is none.
 func (l *Ledger) SetPreamble(system, tools *Message) {
 	set := func(known, given *Message) {
 		if given == nil {
 			return
+		}
+		if given.Text <= framingTokens && given.Fixed == 0 {
+			given = &Message{}
 		}
 		if given.Hash != known.Hash {
 			l.head.Anchor.Shifted = l.anchored()

@@ -1,7 +1,6 @@
 package anchor
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,14 +8,16 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// ErrNotRequest means that a JSON value holds no conversation.
-var ErrNotRequest = errors.New(`not a request: it has no "messages", "input" or "contents"`)
+var errNotRequest = errors.New(`not a request: it has no "messages", "input" or "contents"`)
 
 // Request is the parts of a request body that bear on its size, as raw JSON.
 type Request struct {
 	Model         string
 	System, Tools []byte // nil if absent
 	Messages      [][]byte
+	// Continues is set when the server holds the earlier history, so that
+	// Messages are only the new ones.
+	Continues bool
 }
 
 // ParseRequest takes apart a request body of any supported API. A bare array is
@@ -36,6 +37,8 @@ func ParseRequest(body []byte) (Request, error) {
 		Model:  top.get("model", "modelId").Str,
 		System: rawOf("system", "instructions", "systemInstruction", "system_instruction"),
 		Tools:  rawOf("tools", "toolConfig", "functions"),
+
+		Continues: rawOf("previous_response_id", "conversation") != nil,
 	}
 	for _, m := range history {
 		if m.Type == gjson.String { // short for one message from the user
@@ -49,9 +52,6 @@ func ParseRequest(body []byte) (Request, error) {
 // openRequest returns a request's fields and its messages. Their offsets count
 // from the start of body.
 func openRequest(body []byte) (top members, history []gjson.Result, err error) {
-	if rest, marked := bytes.CutPrefix(body, []byte(byteOrderMark)); marked {
-		body = append(bytes.Repeat([]byte(" "), len(byteOrderMark)), rest...)
-	}
 	if !json.Valid(body) {
 		var syntax *json.SyntaxError
 		if errors.As(json.Unmarshal(body, new(json.RawMessage)), &syntax) {
@@ -72,7 +72,7 @@ func openRequest(body []byte) (top members, history []gjson.Result, err error) {
 	case list.IsObject(), list.Type == gjson.String:
 		history = append(history, list)
 	default:
-		return top, nil, ErrNotRequest
+		return top, nil, errNotRequest
 	}
 	return top, history, nil
 }

@@ -19,7 +19,7 @@ func Shrink(body []byte, maxBytes int64) ([]byte, Plan, error) {
 	if err != nil {
 		return nil, Plan{}, err
 	}
-	var plan Plan
+	plan := Plan{Drop: []Drop{}}
 	var edits []edit
 	size := func() int64 { return int64(len(body)) - plan.Frees }
 	for i := 0; i < len(history) && size() > maxBytes; i++ {

@@ -10,7 +10,7 @@ import (
 )
 
 // errNotResponse never quotes the input, which may hold message text.
-var errNotResponse = errors.New("usage: not a JSON object, a JSON array or an event stream")
+var errNotResponse = errors.New("not a valid JSON object, JSON array or event stream")
 
 // eachEvent calls visit with each JSON object of a response: the body itself,
 // or the events of a stream. A stream that breaks off gives those it has.
@@ -58,7 +58,11 @@ func eachEvent(raw []byte, visit func(gjson.Result)) error {
 func sseData(stream []byte) []byte {
 	var data []byte
 	for line := range bytes.Lines(stream) {
-		if payload, ok := bytes.CutPrefix(line, []byte("data:")); ok && string(bytes.TrimSpace(payload)) != "[DONE]" {
+		payload, ok := bytes.CutPrefix(line, []byte("data:"))
+		if string(bytes.TrimSpace(payload)) == "[DONE]" {
+			payload = []byte("{}") // OpenAI's last event says nothing, and not in JSON
+		}
+		if ok {
 			data = append(data, payload...)
 		}
 	}
@@ -66,7 +70,5 @@ func sseData(stream []byte) []byte {
 }
 
 func trimmed(raw []byte) []byte {
-	return bytes.TrimSpace(bytes.TrimPrefix(raw, []byte(byteOrderMark)))
+	return bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
 }
-
-const byteOrderMark = "\uFEFF"

@@ -204,7 +204,7 @@ func (r *usageReader) number(path string, v gjson.Result) int {
 	}
 	n, err := strconv.ParseFloat(strings.Trim(v.Raw, `"`), 64) // protobuf quotes its integers
 	if err != nil || n < 0 || n > maxCount || n != math.Trunc(n) {
-		r.err = fmt.Errorf("usage: %s is not a count of tokens", path)
+		r.err = fmt.Errorf("%s is not a count of tokens", path)
 		return 0
 	}
 	return int(n)
