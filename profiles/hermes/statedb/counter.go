@@ -38,7 +38,8 @@ func (c *counter) restart(a storedAnchor, base int) {
 // follow moves the ledger on to the next anchor, which teaches the provider's
 // token ratio. It reports false if the ledger must restart instead.
 func (c *counter) follow(db *snapshot, meter anchor.Meter, ids []int64, p placement) bool {
-	if !c.verified || !p.verified || p.base <= c.base || p.base-c.next() > tailRows {
+	// The ledger would take an equal prompt for the same response told again.
+	if !c.verified || !p.verified || p.usage.Prompt == c.anchor.usage.Prompt || p.base <= c.base || p.base-c.next() > tailRows {
 		return false
 	}
 	c.advance(db, meter, ids[:p.base])

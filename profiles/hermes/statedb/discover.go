@@ -11,7 +11,8 @@ const (
 	// How much of each table one reading sweeps.
 	sessionsPerLook = 2048
 	messagesPerLook = 256
-	// staleRun is how many old messages in a row end a sweep of that table.
+	// staleRun is how many old messages in a row end the first sweep of that
+	// table. Rows that arrive later are all checked.
 	staleRun = 16
 )
 
@@ -83,7 +84,7 @@ func (f *finder) recentWriters(db *snapshot, cutoff time.Time) (ids []string) {
 				ids = append(ids, id)
 			}
 		}
-		if stale == staleRun {
+		if stale == staleRun && todo.low == 0 {
 			break
 		}
 		// The time is stored after the content, so reaching it takes all its pages.

@@ -3,6 +3,7 @@ package statedb
 import (
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxd-project/ctxd/profiles"
@@ -52,7 +53,16 @@ func livePIDs(registry string) map[string]int {
 	return pids
 }
 
-func (o owner) alive() bool { return profiles.ProcessAlive(o.pid) }
+// alive also checks that the ID has not gone to a later process. Start times
+// are worked out from the boot time, which drifts as the clock is set.
+func (o owner) alive() bool {
+	const drift = time.Minute
+	if !profiles.ProcessAlive(o.pid) {
+		return false
+	}
+	started, err := (&process.Process{Pid: int32(o.pid)}).CreateTime()
+	return err != nil || o.started.IsZero() || time.UnixMilli(started).Sub(o.started) < drift
+}
 
 // turns returns the sessions with a turn or compaction under way, and until
 // when that holds if the database does not change.

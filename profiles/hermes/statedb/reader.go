@@ -27,6 +27,8 @@ const (
 	catchUpPause = 2 * time.Millisecond
 	// While a writer is in the way, the pause between looks doubles within these bounds.
 	minRetry, maxRetry = 10 * time.Millisecond, time.Second
+	// maxWanted bounds the requests that wait for a database that cannot be read.
+	maxWanted = 1024
 )
 
 // Facts is what a session's compression rule needs from its row. It is the
@@ -45,25 +47,17 @@ type Reader struct {
 	retry   time.Duration
 	notes   []resolver.Note
 
-	finder   finder
-	followed map[string]*follower
-	current  map[string]string // IDs looked up at the last reading, to the session that continues each
-	turns    map[string]time.Time
+	wanted     []string // IDs asked for, until a reading has looked them up
+	finder     finder
+	followed   map[string]*follower
+	registered map[string]registration // the registry at the last reading
+	turns      map[string]time.Time
 }
 
-// A follower is a session and what has been reported of it.
-type follower struct {
-	session
-	wantedAt time.Time
-	// orphanedAt is the session's last activity when its process was found dead.
-	orphanedAt time.Time
-	reported   report
-}
-
-type report struct {
-	reading
-	life profiles.Life
-	pid  int
+// A registration is a session that Hermes lists as open.
+type registration struct {
+	current string // the session that continues it by now
+	pid     int
 }
 
 // Open returns a reader for the home dir, which need not exist yet.
@@ -87,10 +81,17 @@ func (r *Reader) Sessions(look profiles.Look) profiles.Update {
 	look.File(path + "-wal")
 	look.File(r.registry)
 
+	for _, id := range look.Want {
+		if f := r.followed[id]; f != nil {
+			f.wantedAt = look.Now
+		} else if !slices.Contains(r.wanted, id) && len(r.wanted) < maxWanted {
+			r.wanted = append(r.wanted, id)
+		}
+	}
 	pids := livePIDs(r.registry)
 	var update profiles.Update
 	f, err := inspect(path)
-	if err == nil && r.needsReading(f, look, pids) {
+	if err == nil && r.needsReading(f, pids) {
 		err = r.read(f, look, pids, &update)
 	}
 	blocked := errors.Is(err, sqlite3.BUSY) || errors.Is(err, errTorn)
@@ -127,16 +128,16 @@ func (r *Reader) behind() bool {
 	return r.finder.behind()
 }
 
-func (r *Reader) needsReading(f files, look profiles.Look, pids map[string]int) bool {
+func (r *Reader) needsReading(f files, pids map[string]int) bool {
 	if !r.settled || f.stamp != r.stamp {
 		return true
 	}
-	for id := range pids {
-		if r.current[id] == "" {
+	for id, pid := range pids {
+		if known, lookedUp := r.registered[id]; !lookedUp || known.pid != pid {
 			return true
 		}
 	}
-	return slices.ContainsFunc(look.Want, func(id string) bool { return r.followed[id] == nil && r.current[id] == "" })
+	return len(r.wanted) > 0
 }
 
 // read makes one pass over the database.
@@ -166,6 +167,7 @@ func (r *Reader) read(f files, look profiles.Look, pids map[string]int, update *
 	if f.stamp != r.stamp {
 		r.retry = 0
 	}
+	r.wanted = nil
 	r.stamp, r.settled = f.stamp, f.reliable() && !r.behind()
 	return nil
 }
@@ -182,7 +184,7 @@ func (r *Reader) startOver() {
 // readSessions reads every session that is or may be live, and returns those
 // whose row has been deleted.
 func (r *Reader) readSessions(db *snapshot, f files, look profiles.Look, pids map[string]int) (gone []string) {
-	r.current, r.turns = map[string]string{}, nil
+	r.registered, r.turns = map[string]registration{}, nil
 	if !db.has("sessions.id", "messages.id") { // Hermes is only now creating it
 		r.finder = finder{}
 		return slices.Collect(maps.Keys(r.followed))
@@ -190,14 +192,11 @@ func (r *Reader) readSessions(db *snapshot, f files, look profiles.Look, pids ma
 	r.turns = db.turns(look.Now, f.abandoned())
 	candidates := slices.AppendSeq(r.finder.find(db, look.Now.Add(-profiles.IdleLimit)), maps.Keys(r.turns))
 	for id, pid := range pids {
-		if r.current[id] = db.current(id); pid != 0 {
-			candidates = append(candidates, r.current[id])
+		if r.registered[id] = (registration{db.current(id), pid}); pid != 0 {
+			candidates = append(candidates, r.registered[id].current)
 		}
 	}
-	for _, id := range look.Want {
-		r.current[id] = cmp.Or(r.current[id], id)
-	}
-	candidates = slices.AppendSeq(append(candidates, look.Want...), maps.Keys(r.followed))
+	candidates = slices.AppendSeq(append(candidates, r.wanted...), maps.Keys(r.followed))
 	slices.Sort(candidates)
 	for _, id := range slices.Compact(candidates) {
 		record, exists := db.record(id)
@@ -205,71 +204,16 @@ func (r *Reader) readSessions(db *snapshot, f files, look profiles.Look, pids ma
 			gone = append(gone, id)
 			continue
 		}
-		if r.followed[id] == nil {
-			if record.ended && !slices.Contains(look.Want, id) {
-				continue
-			}
+		switch {
+		case slices.Contains(r.wanted, id):
+			r.followed[id] = &follower{wantedAt: look.Now}
+		case r.followed[id] != nil:
+		case record.ended:
+			continue
+		default:
 			r.followed[id] = new(follower)
 		}
 		r.followed[id].read(db, record)
 	}
 	return gone
-}
-
-func (r *Reader) drop(id string, update *profiles.Update) {
-	if f := r.followed[id]; f != nil && f.reported != (report{}) {
-		update.Gone = append(update.Gone, id)
-	}
-	delete(r.followed, id)
-}
-
-// report adds the sessions that changed to an update, and drops the idle ones.
-func (r *Reader) report(look profiles.Look, pids map[string]int, update *profiles.Update) {
-	owners := map[string]int{}
-	for id, pid := range pids {
-		owners[r.current[id]] = max(owners[r.current[id]], pid)
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.followed)) {
-		f := r.followed[id]
-		if slices.Contains(look.Want, id) {
-			f.wantedAt = look.Now
-		}
-		pid, registered := owners[id]
-		now := report{f.reading, f.life(pid, registered, r.turns[id].After(look.Now)), pid}
-		if now.life != profiles.Running && look.Now.Sub(latest(f.reading.activeAt, f.wantedAt)) > profiles.IdleLimit {
-			r.drop(id, update)
-			delete(r.current, id) // so that asking for it reads it again
-			continue
-		}
-		samples := f.counter.ledger.TakeSamples()
-		if f.reading == (reading{}) || now == f.reported && len(samples) == 0 {
-			continue
-		}
-		f.reported = now
-		update.Sessions = append(update.Sessions, profiles.Session{
-			ID: id, Parent: now.parent, Cwd: now.cwd, Kind: now.kind, Route: now.route,
-			LastActive: now.activeAt, Life: now.life, PID: now.pid,
-			Tally: now.tally, Samples: samples, Facts: now.facts,
-		})
-	}
-}
-
-// life weighs the evidence. A crash leaves a session open, with a dead process
-// in the registry; activity after that means that another has taken it up.
-func (f *follower) life(pid int, registered, inTurn bool) profiles.Life {
-	orphaned := registered && pid == 0
-	if !orphaned {
-		f.orphanedAt = time.Time{}
-	} else if f.orphanedAt.IsZero() {
-		f.orphanedAt = f.reading.activeAt
-	}
-	switch {
-	case f.reading.ended:
-		return profiles.Ended
-	case pid != 0 || inTurn:
-		return profiles.Running
-	case orphaned && !f.reading.activeAt.After(f.orphanedAt):
-		return profiles.Ended
-	}
-	return profiles.Unknown
 }
