@@ -30,7 +30,6 @@ CREATE TABLE segment (
 // With WAL, synchronous=NORMAL hands each commit to the kernel before it
 // returns. That outlives a killed process and spares every report an fsync.
 const settings = `
-PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA foreign_keys = ON;
@@ -107,16 +106,19 @@ func (s *Store) connect(path string) (err error) {
 		_, err := s.db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, noLog == nil)
 		return errors.Join(ErrNewer, err)
 	}
-	if err := s.db.Exec(settings); err != nil {
-		return err
-	}
 	if version == "0" {
 		return s.create()
 	}
-	return s.verify()
+	if err := s.verify(); err != nil {
+		return err
+	}
+	return s.db.Exec(settings)
 }
 
 func (s *Store) create() error {
+	if err := s.db.Exec("PRAGMA auto_vacuum = INCREMENTAL;" + settings); err != nil {
+		return err
+	}
 	err := s.transact(func() error {
 		return s.db.Exec(schema + "PRAGMA user_version = " + strconv.Itoa(Version))
 	})

@@ -158,7 +158,11 @@ func TestKeysAndMessageTextGoNowhere(t *testing.T) {
 		}
 		return err
 	}))
-	rig.Contains(t, seen.String(), "llm.example", "claude-code", "9000", "SQLite format")
+	for _, proof := range []string{"llm.example", "claude-code", "9000", "SQLite format"} {
+		if !strings.Contains(seen.String(), proof) {
+			t.Errorf("what was searched has no %q, so it is not everything", proof)
+		}
+	}
 	if before, after, leaked := strings.Cut(seen.String(), secret); leaked {
 		t.Fatalf("leaked: %q", before[max(len(before)-200, 0):]+secret+after[:min(len(after), 100)])
 	}
