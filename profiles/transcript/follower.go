@@ -1,0 +1,284 @@
+package transcript
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ctxd-project/ctxd/profiles"
+	"github.com/ctxd-project/ctxd/resolver"
+)
+
+const (
+	// scanBudget is how much of the history one look examines, counted in calls
+	// to stat: a few milliseconds. The rest waits for the next look.
+	scanBudget = 1000
+	stepCost   = 10 // to open or list a folder
+	attachCost = 50 // to attach to a transcript
+	// maxSessions bounds what a scan attaches to, as when a copy has given every
+	// old transcript a new time. Sessions that show any other sign are exempt.
+	maxSessions = 1024
+)
+
+// A Follower keeps up with the sessions of one home. It provides the Sessions
+// and Close methods of a [profiles.Home].
+type Follower struct {
+	layout Layout
+	tree   tree
+	byID   map[string]*session
+	byPath map[string]*session
+
+	writers map[string]Writer
+	kept    bool
+	missing map[string]bool // IDs with no transcript, until the next full look
+	crowded bool            // a scan has met maxSessions
+	notes   []resolver.Note
+
+	// The look in progress.
+	look    profiles.Look
+	touched map[*session]bool
+	gone    []string
+}
+
+// NewFollower returns a follower that has read nothing yet.
+func NewFollower(layout Layout) *Follower {
+	return &Follower{
+		layout: layout, tree: tree{folders: map[string]*folder{}},
+		byID: map[string]*session{}, byPath: map[string]*session{},
+		missing: map[string]bool{}, touched: map[*session]bool{},
+	}
+}
+
+// A Mention is a hint with the session and transcript that it names.
+type Mention struct {
+	ID, Path string
+	Hint     profiles.Hint
+}
+
+// Follow reports what has changed since the previous look.
+func (f *Follower) Follow(look profiles.Look, mentions ...Mention) profiles.Update {
+	f.look = look
+	if look.Full {
+		f.renew()
+	}
+	callRoll := look.Full
+	for _, m := range mentions {
+		f.heed(m)
+	}
+	for _, path := range look.Changed {
+		callRoll = f.notice(path) || callRoll
+	}
+	if callRoll {
+		f.callRoll()
+	}
+	for _, id := range look.Want {
+		if s := f.find(id, ""); s != nil {
+			s.wanted = look.Now
+		}
+	}
+	var update profiles.Update
+	// A status line is waiting for a look with a hint.
+	if len(mentions) == 0 {
+		f.scan()
+	}
+	update.Sessions = f.publish()
+	if f.tree.current != nil || len(f.tree.queue) > 0 {
+		update.Again = time.Millisecond
+	}
+	update.Gone, update.Notes, f.gone = f.gone, f.notes, nil
+	return update
+}
+
+// Close releases the folder that a scan may have open.
+func (f *Follower) Close() { f.tree.close() }
+
+// renew names every watch again, and checks every followed session.
+func (f *Follower) renew() {
+	root, depth := f.layout.Tree()
+	f.tree.add(f.look, root, depth)
+	f.tree.renew(f.look, f.look.Now)
+	clear(f.missing)
+	for _, s := range f.byID {
+		if s.expired(f.look.Now) && !slices.Contains(f.look.Want, s.id) {
+			f.drop(s)
+		} else {
+			f.refresh(s, true, nil)
+		}
+	}
+}
+
+// notice deals with one changed path, and reports whether the roll may differ.
+func (f *Follower) notice(path string) bool {
+	if s := f.byPath[path]; s != nil {
+		if !f.touched[s] {
+			f.refresh(s, false, nil)
+		}
+		return s.life == profiles.Ended
+	}
+	if dir := f.layout.RollDir(); path == dir || filepath.Dir(path) == dir {
+		return true
+	}
+	for _, s := range f.byID {
+		if slices.Contains(s.needs, path) {
+			f.refresh(s, true, nil)
+		}
+	}
+	info := f.tree.examine(path)
+	return info != nil && recent(info.ModTime(), f.look.Now) && f.offer(path, info)
+}
+
+func (f *Follower) callRoll() {
+	f.look.Dir(f.layout.RollDir())
+	f.writers, f.kept = f.layout.Roll()
+	for id, writer := range f.writers {
+		if writer.Life == profiles.Running {
+			f.find(id, writer.Cwd)
+		}
+	}
+	for _, s := range f.byID {
+		f.touched[s] = true
+	}
+}
+
+// heed reads the transcript that a hint names, wherever it is.
+func (f *Follower) heed(m Mention) {
+	s := f.byID[m.ID]
+	if m.Path == "" && s == nil {
+		s = f.find(m.ID, "")
+	}
+	if s == nil || s.path != m.Path && isOtherFile(m.Path, s.info) {
+		s = f.attach(m.ID, m.Path)
+	}
+	s.hinted = f.look.Now
+	f.refresh(s, false, &m.Hint)
+}
+
+func isOtherFile(path string, known fs.FileInfo) bool {
+	info, err := os.Stat(path)
+	return err == nil && !os.SameFile(info, known)
+}
+
+// find follows the session with the given ID, if it has a transcript.
+func (f *Follower) find(id, cwd string) *session {
+	if f.byID[id] == nil && !f.missing[id] && ValidID(id) {
+		if path := f.layout.Find(id, cwd); path != "" {
+			f.refresh(f.attach(id, path), false, nil)
+		} else if len(f.missing) < maxSessions {
+			f.missing[id] = true
+		}
+	}
+	return f.byID[id]
+}
+
+// scan examines more of the folders that are new or have changed.
+func (f *Follower) scan() {
+	for budget := scanBudget; budget > 0; {
+		paths, more := f.tree.next(f.look, f.look.Now)
+		if !more {
+			return
+		}
+		budget -= stepCost + len(paths)
+		for _, path := range paths {
+			info := f.tree.examine(path)
+			if info == nil || f.byPath[path] != nil || !recent(info.ModTime(), f.look.Now) {
+				continue
+			}
+			if f.crowded = len(f.byID) >= maxSessions; !f.crowded && f.offer(path, info) {
+				budget -= attachCost
+			}
+		}
+	}
+}
+
+// offer follows a transcript, unless its session has a better one.
+func (f *Follower) offer(path string, info fs.FileInfo) bool {
+	id := f.layout.Identify(path)
+	if s := f.byID[id]; !ValidID(id) || s != nil && !s.yieldsTo(path, info) {
+		return false
+	}
+	f.refresh(f.attach(id, path), false, nil)
+	return true
+}
+
+// attach makes path the session's transcript. The caller refreshes it.
+func (f *Follower) attach(id, path string) *session {
+	if other := f.byPath[path]; other != nil && path != "" {
+		f.drop(other)
+	}
+	s := f.byID[id]
+	if s == nil {
+		s = &session{id: id}
+		f.byID[id] = s
+	}
+	delete(f.byPath, s.path)
+	s.path, s.info, s.reader = path, nil, f.layout.Open(path)
+	f.byPath[path] = s
+	return s
+}
+
+func (f *Follower) refresh(s *session, reload bool, hint *profiles.Hint) {
+	if s.refresh(f.look, reload, hint) {
+		f.drop(s)
+		return
+	}
+	f.touched[s] = true
+	if s.folder == "" && s.reading.Children != "" {
+		s.folder = s.reading.Children
+		f.tree.add(f.look, s.folder, 0)
+	}
+}
+
+func (f *Follower) drop(s *session) {
+	delete(f.byID, s.id)
+	delete(f.byPath, s.path)
+	delete(f.touched, s)
+	f.tree.remove(s.folder)
+	if s.shown != nil {
+		f.gone = append(f.gone, s.id)
+	}
+}
+
+// publish returns those of the touched sessions that have really changed.
+func (f *Follower) publish() (changed []profiles.Session) {
+	renote := len(f.notes) > 0 || f.crowded
+	for s := range f.touched {
+		s.judge(f.writers, f.kept, f.look.Now)
+		renote = renote || s.err != nil
+	}
+	for s := range f.touched {
+		if parent := f.byID[s.reading.Parent]; parent != nil && parent.life == profiles.Ended && !s.held {
+			s.life = profiles.Ended
+		}
+		if next, ok := s.news(); ok {
+			changed = append(changed, next)
+			f.gone = slices.DeleteFunc(f.gone, func(id string) bool { return id == s.id })
+		}
+	}
+	clear(f.touched)
+	if renote {
+		f.notes = f.complaints()
+	}
+	slices.SortFunc(changed, func(a, b profiles.Session) int { return cmp.Compare(a.ID, b.ID) })
+	return changed
+}
+
+func (f *Follower) complaints() (notes []resolver.Note) {
+	if f.crowded = f.crowded && len(f.byID) >= maxSessions; f.crowded {
+		root, _ := f.layout.Tree()
+		notes = append(notes, resolver.Note{Code: "too_many_sessions", Message: fmt.Sprintf(
+			"%s holds more than %d recent transcripts; the others are followed once they are written to", root, maxSessions)})
+	}
+	for _, path := range slices.Sorted(maps.Keys(f.byPath)) {
+		// A file that is cut short during a read raises an event of its own.
+		if err, ok := errors.AsType[*fs.PathError](f.byPath[path].err); ok {
+			notes = append(notes, resolver.Note{Code: "transcript_error", Message: fmt.Sprintf("%s: %v", err.Path, err.Err)})
+		}
+	}
+	return notes
+}
