@@ -1,14 +1,17 @@
 package anchor
 
-// progressPercent of a refused request's bytes counts as real progress when the
-// limit is unknown. Trimming a little text beside large images does not.
-const progressPercent = 95
+const (
+	// progressPercent of a refused request's bytes counts as real progress when
+	// the limit is unknown. Trimming a little text beside large images does not.
+	progressPercent = 95
+	// maxEnvelope is more than a request's settings, system prompt and tools weigh.
+	maxEnvelope = 512 << 10
+)
 
-// rejection is a refusal that stands until the request shrinks or is answered.
+// rejection is a refusal that stands until the request changes or is answered.
 type rejection struct {
 	Stands bool  `json:"stands"`
-	Size   int64 `json:"size"`            // our own measure of the request, in tokens or bytes
-	Cited  int   `json:"cited,omitempty"` // the provider's count of its tokens
+	Size   int64 `json:"size,omitempty"` // of the request, in tokens or in bytes
 }
 
 // Answered records that a request was accepted, with usable usage or without.
@@ -22,7 +25,7 @@ func (l *Ledger) Answered(requestBytes int64) {
 // Overflowed records that the provider refused the prompt as too long, and the
 // size that it cited, or 0.
 func (l *Ledger) Overflowed(sentTokens int) {
-	l.head.Overflow = rejection{Stands: true, Size: l.tokens(), Cited: sentTokens}
+	l.head.Overflow = rejection{Stands: true, Size: int64(sentTokens)}
 }
 
 // TooLarge records that a request was refused for its bytes: this many, or 0 if
@@ -34,11 +37,17 @@ func (l *Ledger) TooLarge(requestBytes int64) {
 
 func (l *Ledger) clearRejections() { l.head.Overflow, l.head.TooLarge = rejection{}, rejection{} }
 
-// reviewRejections lifts those that a rewrite has dealt with, each in its own unit.
-func (l *Ledger) reviewRejections() {
-	if l.tokens() < l.head.Overflow.Size {
-		l.head.Overflow = rejection{}
+// rewritten drops what was known only of the history before a rewrite. Whether
+// the new one overflows is for its own count to say.
+func (l *Ledger) rewritten() {
+	l.head.Overflow = rejection{}
+	if l.head.Envelope < 0 || l.head.Envelope > maxEnvelope {
+		l.head.Envelope = 0 // the request measured was not the history that we held
 	}
+}
+
+// reviewTooLarge lifts a refusal for bytes once they have really fallen.
+func (l *Ledger) reviewTooLarge() {
 	if l.bytes() < l.head.TooLarge.Size*progressPercent/100 {
 		l.head.TooLarge = rejection{}
 	}
@@ -66,8 +75,6 @@ func (l *Ledger) weigh(requestBytes int64) {
 func (l *Ledger) bytes() int64 {
 	return l.all.Bytes + int64(l.all.Messages) + l.head.System.Bytes + l.head.Tools.Bytes + l.head.Envelope
 }
-
-func (l *Ledger) tokens() int64 { return int64(l.all.tokens() + l.preamble().tokens()) }
 
 // Plan says which images to drop to bring a request under a byte limit.
 type Plan struct {

@@ -1,7 +1,6 @@
 package anchor
 
 import (
-	"math"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -19,9 +18,10 @@ const maxDepth = 24
 // and the order of keys leave no trace in it, so "hi" and
 // [{"type":"text","text":"hi","cache_control":{...}}] hash alike.
 type content struct {
-	texts          []string
+	onAttachment func(attachment)
+
+	text           strings.Builder
 	reasoningBytes int
-	attachments    []attachment
 	toolResults    bool
 }
 
@@ -48,8 +48,7 @@ func (c *content) add(key string, v gjson.Result, at place) uint64 {
 	case at.depth > maxDepth:
 		return c.addTextAt(v.Raw, at)
 	case isData(key):
-		c.addTextAt(v.Get("@ugly").Raw, at)
-		return hashData(v, at.depth)
+		return c.addData(v, at)
 	case v.IsObject():
 		if key == "toolResult" || key == "functionResponse" || key == "function_response" {
 			c.toolResults, at.imagesOnly = true, key != "toolResult"
@@ -69,6 +68,9 @@ func (c *content) add(key string, v gjson.Result, at place) uint64 {
 }
 
 func (c *content) addObject(o members, at place) uint64 {
+	if len(o.list) == maxMembers {
+		return c.addData(o.whole, at)
+	}
 	if a, ok := attachmentIn(o, at); ok {
 		return c.attach(a)
 	}
@@ -88,6 +90,11 @@ func (c *content) addObject(o members, at place) uint64 {
 	return hash
 }
 
+func (c *content) addData(v gjson.Result, at place) uint64 {
+	c.addTextAt(v.Get("@ugly").Raw, at)
+	return hashData(v, at.depth)
+}
+
 // addTextAt leaves thinking out of the hash: clients strip it from old replies,
 // and the history is no different for that.
 func (c *content) addTextAt(text string, at place) uint64 {
@@ -103,12 +110,15 @@ func (c *content) addText(text string) uint64 {
 	if text == "" {
 		return 0
 	}
-	c.texts = append(c.texts, text)
+	if c.text.Len() > 0 {
+		c.text.WriteByte('\n')
+	}
+	c.text.WriteString(text)
 	return xxhash.Sum64String(text)
 }
 
 func (c *content) attach(a attachment) uint64 {
-	c.attachments = append(c.attachments, a)
+	c.onAttachment(a)
 	return xxhash.Sum64String(a.payload.Str)
 }
 
@@ -116,7 +126,8 @@ func (c *content) attach(a attachment) uint64 {
 // Encrypted reasoning is among these: its length says nothing about its tokens.
 func isBookkeeping(key string) bool {
 	switch key {
-	case "role", "type", "status", "phase", "model", "format", "timestamp", "metadata", "usage",
+	case "role", "type", "status", "phase", "model", "format", "timestamp", "usage",
+		"metadata", "internal_chat_message_metadata_passthrough",
 		"id", "call_id", "tool_call_id", "tool_use_id", "toolUseId", "caller",
 		"media_type", "mime_type", "mimeType", "data", "bytes",
 		"cache_control", "cachePoint", "annotations", "citations", "logprobs",
@@ -156,75 +167,4 @@ func isOpaque(key, s string) bool {
 
 func isBase64(s string) bool {
 	return strings.Trim(s, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_=\r\n") == ""
-}
-
-// hashData hashes a JSON value regardless of spacing, escapes and key order.
-func hashData(v gjson.Result, depth int) uint64 {
-	switch {
-	case v.Type == gjson.String:
-		return xxhash.Sum64String(v.Str)
-	case v.Type == gjson.Number:
-		return math.Float64bits(v.Num)
-	case v.Type != gjson.JSON, depth > maxDepth:
-		return xxhash.Sum64String(v.Raw)
-	}
-	hash := uint64(v.Raw[0])
-	v.ForEach(func(key, item gjson.Result) bool {
-		name := xxhash.Sum64String(key.Str) + uint64(key.Num) // an array's keys are its indices
-		hash += chain(name, scramble(hashData(item, depth+1)+name))
-		return true
-	})
-	return hash
-}
-
-// chain hashes next after hash, so that order matters. chain(0, h) is h.
-func chain(hash, next uint64) uint64 { return scramble(hash) + next }
-
-// scramble is a one-to-one mix of the bits of h that maps 0 to 0.
-func scramble(h uint64) uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	h = (h ^ h>>32) * odd
-	return (h ^ h>>29) * odd
-}
-
-// members is a JSON object that has been scanned once, so that looking up a
-// field does not read past megabytes of base64 again.
-type members struct {
-	whole gjson.Result
-	list  []member
-}
-
-type member struct {
-	key   string
-	value gjson.Result
-}
-
-// maxMembers is far more fields than any format has in one object.
-const maxMembers = 256
-
-func membersOf(v gjson.Result) members {
-	o := members{whole: v}
-	if v.IsObject() {
-		v.ForEach(func(key, value gjson.Result) bool {
-			o.list = append(o.list, member{key.Str, value})
-			return len(o.list) < maxMembers
-		})
-	}
-	return o
-}
-
-// get returns the first of the named fields that is present and not null,
-// or else the last one that is null.
-func (o members) get(keys ...string) (found gjson.Result) {
-	for _, key := range keys {
-		for _, m := range o.list {
-			if m.key != key {
-				continue
-			}
-			if found = m.value; found.Type != gjson.Null {
-				return found
-			}
-		}
-	}
-	return found
 }

@@ -72,15 +72,14 @@ func (l *Ledger) Replace(at int, msgs ...Message) error {
 	}
 	if kept < len(l.msgs) {
 		l.truncate(kept)
-		// A request smaller than the history says nothing of the new one.
-		l.head.Envelope = max(l.head.Envelope, 0)
+		l.rewritten()
 	}
 	l.Append(msgs[same:]...)
 	if restart {
 		l.head.Partial, l.head.Envelope = false, 0
 		l.clearRejections()
 	}
-	l.reviewRejections()
+	l.reviewTooLarge()
 	return nil
 }
 
@@ -106,12 +105,15 @@ func (l *Ledger) SetPreamble(system, tools *Message) {
 		}
 		if given.Hash != known.Hash {
 			l.head.Anchor.Shifted = l.anchored()
+			if given.Text < known.Text {
+				l.head.Overflow = rejection{}
+			}
 		}
 		*known = *given
 	}
 	set(&l.head.System, system)
 	set(&l.head.Tools, tools)
-	l.reviewRejections()
+	l.reviewTooLarge()
 }
 
 // Changes returns what must be stored to bring a copy up to date: the head, and

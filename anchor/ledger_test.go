@@ -204,7 +204,7 @@ func TestRequestBytesAnchorTheByteCount(t *testing.T) {
 	}
 }
 
-func TestARejectionStandsUntilItsOwnUnitFalls(t *testing.T) {
+func TestARejectionStandsUntilItIsDealtWith(t *testing.T) {
 	photo := Message{Role: User, Text: 4, Fixed: 1000, Bytes: 600_100, Images: 1, ImageBytes: 600_000, Hash: 1}
 	var l Ledger
 	l.Append(photo, sized(Tool, 5000), photo)
@@ -220,6 +220,10 @@ func TestARejectionStandsUntilItsOwnUnitFalls(t *testing.T) {
 	equal(t, "text summarised", stand(), []bool{false, true})
 	replace(t, &l, 0, sized(User, 9), sized(Tool, 50), photo)
 	equal(t, "image dropped", stand(), []bool{false, false})
+
+	l.TooLarge(9_000_000)
+	replace(t, &l, 0, sized(User, 10))
+	equal(t, "a history that we had seen little of", stand(), []bool{false, false})
 
 	for name, step := range map[string]func(){
 		"answered":  func() { l.Answered(0) },

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/ctxd-project/ctxd/anchor/internal/model"
@@ -85,9 +84,15 @@ type draft struct {
 }
 
 func read(name model.Name, raw []byte) draft {
-	var c content
-	root := gjson.ParseBytes(raw)
 	msg := Message{Bytes: int64(len(raw))}
+	c := content{onAttachment: func(a attachment) {
+		msg.Fixed += a.tokens(name)
+		if frees := a.frees(); frees > 0 {
+			msg.Images++
+			msg.ImageBytes += frees
+		}
+	}}
+	root := gjson.ParseBytes(raw)
 	var hash uint64
 	if root.IsObject() {
 		top := membersOf(root)
@@ -98,13 +103,6 @@ func read(name model.Name, raw []byte) draft {
 		msg.Role = System
 	}
 	msg.Hash = signed(msg.Role, hash)
-	for _, a := range c.attachments {
-		msg.Fixed += a.tokens(name)
-		if frees := a.frees(); frees > 0 {
-			msg.Images++
-			msg.ImageBytes += frees
-		}
-	}
 	return c.draft(msg)
 }
 
@@ -130,11 +128,8 @@ func roleOf(top members, toolResults bool) (role Role, part bool) {
 	}
 }
 
-// signed ties the hash of some content to its role.
-func signed(role Role, hash uint64) uint64 { return chain(xxhash.Sum64String(string(role)), hash) }
-
 func (c *content) draft(msg Message) draft {
-	d := draft{Message: msg, text: strings.Join(c.texts, "\n"), reasoningBytes: c.reasoningBytes}
+	d := draft{Message: msg, text: c.text.String(), reasoningBytes: c.reasoningBytes}
 	for i := range len(d.text) {
 		d.wideBytes += int(d.text[i] / utf8.RuneSelf)
 	}

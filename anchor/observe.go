@@ -5,6 +5,9 @@ import "slices"
 // maxReplyItems bounds how far back a reply is looked for.
 const maxReplyItems = 256
 
+// noReply, given as a usage's reply, says that no more of it is to come.
+var noReply = Message{Role: Assistant}
+
 // mark is an anchor: a provider's usage and its place in the history.
 type mark struct {
 	Usage
@@ -87,7 +90,7 @@ func (l *Ledger) inReply(m Message) bool {
 // cover adds the items of the anchor's reply that are not yet held.
 func (l *Ledger) cover(reply []Message) {
 	for _, m := range slices.DeleteFunc(slices.Clone(reply), l.inReply) {
-		if m != (Message{Role: Assistant}) {
+		if m != noReply {
 			l.push(m, true)
 			l.head.Anchor.End = len(l.msgs)
 		}
@@ -98,8 +101,8 @@ func (l *Ledger) cover(reply []Message) {
 func (l *Ledger) reanchor(u Usage, reply []Message) {
 	// Some clients append the reply first and report its usage afterwards.
 	base := l.replyStart()
-	if len(reply) > 0 && base < len(l.msgs) && l.msgs[len(l.msgs)-1].Hash != reply[len(reply)-1].Hash {
-		base = len(l.msgs)
+	if n := len(reply); n > 0 && reply[n-1] != noReply && base < len(l.msgs) && l.msgs[len(l.msgs)-1].Hash != reply[n-1].Hash {
+		base = len(l.msgs) // those answered something earlier
 	}
 	early := slices.Clone(l.msgs[base:])
 	l.truncate(base)

@@ -131,7 +131,7 @@ func (r Ratio) fitted(cost func(Sample) int) Ratio {
 // miss scores how badly r explains its samples. Small charges for framing and
 // for straying from the prior settle ties in favour of the plainest account.
 func (r Ratio) miss(cost func(Sample) int) float64 {
-	total := 0.001*math.Abs(float64(r.Framing)) + 0.01*math.Abs(math.Log(r.Scale/r.Prior))
+	total := 0.004*math.Abs(float64(r.Framing)) + 0.01*math.Abs(math.Log(r.Scale/r.Prior))
 	for _, s := range r.Samples {
 		estimate := float64(max(1, r.estimate(s.Counts)))
 		total += weight(s.Text) * min(oddMiss, math.Abs(float64(cost(s))/estimate-1))

@@ -40,9 +40,12 @@ func ParseRequest(body []byte) (Request, error) {
 
 		Continues: rawOf("previous_response_id", "conversation") != nil,
 	}
-	for _, m := range history {
+	for i, m := range history {
 		if m.Type == gjson.String { // short for one message from the user
 			m.Raw = `{"role":"user","content":` + m.Raw + `}`
+		}
+		if !m.IsObject() && m.Type != gjson.String {
+			return Request{}, fmt.Errorf("message %d is not an object", i)
 		}
 		r.Messages = append(r.Messages, []byte(m.Raw))
 	}

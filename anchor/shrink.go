@@ -23,14 +23,13 @@ func Shrink(body []byte, maxBytes int64) ([]byte, Plan, error) {
 	var edits []edit
 	size := func() int64 { return int64(len(body)) - plan.Frees }
 	for i := 0; i < len(history) && size() > maxBytes; i++ {
-		var c content
-		c.add("", history[i], place{})
-		for _, a := range c.attachments {
+		c := content{onAttachment: func(a attachment) {
 			if frees := a.frees(); frees > 0 && size() > maxBytes {
 				plan.add(Drop{Message: i, Images: 1, Bytes: frees})
 				edits = append(edits, a.drop...)
 			}
-		}
+		}}
+		c.add("", history[i], place{})
 	}
 	if plan.Fits = size() <= maxBytes; !plan.Fits {
 		return nil, plan, fmt.Errorf("%w: without them it is still %d bytes, %d over the limit of %d",

@@ -21,7 +21,7 @@ type Tally struct {
 	Rough              bool // some of the estimate comes from sampled text
 	Truncated          bool // the server counted less than the history must hold
 
-	Overflow       bool // a prompt was refused as too long, and has not shrunk
+	Overflow       bool // a prompt was refused as too long, and not rewritten since
 	RejectedTokens int  // its size as the provider cited it, or 0
 
 	Bytes         int64 // the size of the next request
@@ -40,7 +40,7 @@ func (l *Ledger) Tally() Tally {
 	t := Tally{
 		State: Anchored, Prompt: h.Anchor.Prompt, Completion: h.Anchor.Completion,
 		Messages: l.all.Messages - l.all.Asides, Truncated: h.Anchor.Cut > 0,
-		Overflow: h.Overflow.Stands, RejectedTokens: h.Overflow.Cited,
+		Overflow: h.Overflow.Stands, RejectedTokens: int(h.Overflow.Size),
 		Bytes: max(0, l.bytes()), TooLarge: h.TooLarge.Stands, RejectedBytes: h.TooLarge.Size,
 		Pending: l.appended,
 	}

@@ -2,10 +2,7 @@ package anchor
 
 import (
 	"errors"
-	"fmt"
-	"math"
-	"strconv"
-	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -23,8 +20,12 @@ var (
 	ErrSummed  = errors.New("the usage adds up several passes or choices")
 )
 
-// maxCount is beyond any window, and keeps sums of counts from overflowing.
-const maxCount = 1_000_000_000
+const (
+	// maxCount is beyond any window, and keeps sums of counts from overflowing.
+	maxCount = 1_000_000_000
+	// maxFields bounds the names remembered from a stream.
+	maxFields = 1024
+)
 
 // ParseUsage reads any provider's usage from a usage object, a whole response
 // or a captured stream (SSE, NDJSON or a JSON array), any of which may be
@@ -35,15 +36,17 @@ func ParseUsage(raw []byte) (Usage, error) {
 	if err := eachEvent(raw, r.read); err != nil {
 		return Usage{}, err
 	}
+	u := r.usage()
 	switch {
 	case r.err != nil:
 		return Usage{}, r.err
-	case r.usage.Prompt == 0:
+	case u.Prompt == 0:
 		return Usage{}, ErrNoUsage
 	case r.choices, r.summed():
 		return Usage{}, ErrSummed
 	}
-	return r.usage, nil
+	u.Reasoning = min(u.Reasoning, u.Completion)
+	return u, nil
 }
 
 // usageReader folds the events of a response into one usage.
@@ -51,8 +54,7 @@ type usageReader struct {
 	// fields holds the latest value of each counter. Streams send running
 	// totals, and may leave out those that have not changed.
 	fields      map[string]gjson.Result
-	usage       Usage
-	lastPass    bool // usage describes the final pass alone
+	lastPass    bool // the counts describe the final pass alone
 	serverTools bool // the output shows a tool that the server ran
 	choices     bool // there is more than one reply
 	err         error
@@ -67,19 +69,27 @@ func (r *usageReader) read(event gjson.Result) {
 		r.merge(membersOf(o.get("usage", "usageMetadata", "usage_metadata", "meta")))
 	}
 	r.merge(top)
-
-	u := r.current()
-	if u.Prompt == 0 { // gateways end some streams with zeros
-		u.Prompt, u.Completion = r.usage.Prompt, max(u.Completion, r.usage.Completion)
-		u.Reasoning = r.usage.Reasoning
-	}
-	u.Reasoning = min(u.Reasoning, u.Completion)
-	r.usage = u
 }
 
+// merge takes the counters of one usage object. Gateways end some streams with
+// zeros, so a zero overwrites a count only beside a prompt count.
 func (r *usageReader) merge(o members) {
+	if len(o.list) == 0 {
+		return
+	}
+	hasPrompt := sync.OnceValue(func() bool {
+		alone := usageReader{fields: map[string]gjson.Result{}}
+		for _, m := range o.list {
+			alone.fields[m.key] = m.value
+		}
+		return alone.usage().Prompt > 0
+	})
 	for _, m := range o.list {
-		if m.value.Type != gjson.Null && len(r.fields) < maxMembers {
+		old, known := r.fields[m.key]
+		switch {
+		case m.value.Type == gjson.Null, !known && len(r.fields) == maxFields:
+		case old.Num > 0 && m.value.Raw == "0" && !hasPrompt():
+		default:
 			r.fields[m.key] = m.value
 		}
 	}
@@ -118,94 +128,4 @@ func (r *usageReader) summed() bool {
 		})
 	}
 	return ran
-}
-
-// current applies the first shape whose prompt counters are there. The names
-// tell the shapes apart, so the provider need not be known.
-func (r *usageReader) current() Usage {
-	pass := r.fields["context_details"]
-	r.fields["iterations"].ForEach(func(_, entry gjson.Result) bool {
-		if kind := entry.Get("type").Str; kind == "message" || kind == "fallback_message" {
-			pass = entry
-		}
-		return true
-	})
-	u := r.inputOutput(func(path string) int { return r.number(path, pass.Get(path)) })
-	if r.lastPass = u.Prompt > 0; r.lastPass {
-		return u
-	}
-
-	n := r.counter
-	for _, shape := range [...]Usage{
-		r.chat(),
-		r.inputOutput(n),
-		withThoughts(n("promptTokenCount"), n("candidatesTokenCount")+n("responseTokenCount"), n("thoughtsTokenCount")),
-		withThoughts(n("prompt_token_count"), n("candidates_token_count")+n("generation_token_count"), n("thoughts_token_count")),
-		withThoughts(n("total_input_tokens"), n("total_output_tokens"), n("total_thought_tokens")),
-		{Prompt: n("inputTokens") + n("cacheReadInputTokens") + n("cacheWriteInputTokens"), Completion: n("outputTokens")}, // Converse
-		{Prompt: n("tokens.input_tokens") + n("tokens.image_tokens"), Completion: n("tokens.output_tokens")},               // Cohere
-		{Prompt: n("prompt_eval_count"), Completion: n("eval_count")},                                                      // Ollama
-		{Prompt: n("cache_n") + n("prompt_n"), Completion: n("predicted_n")},                                               // llama.cpp
-	} {
-		if shape.Prompt > 0 {
-			return shape
-		}
-		u.Completion = max(u.Completion, shape.Completion)
-	}
-	return u
-}
-
-// chat reads OpenAI's chat shape and its imitations. Whatever the total holds
-// beyond prompt and completion is reasoning, except for Mistral's audio.
-func (r *usageReader) chat() Usage {
-	n := r.counter
-	u := Usage{n("prompt_tokens"), n("completion_tokens"), max(n("completion_tokens_details.reasoning_tokens"), n("reasoning_tokens"))}
-	switch gap := n("total_tokens") - u.Prompt - u.Completion; {
-	case gap <= 0 || u.Prompt == 0:
-	case gap == n("prompt_tokens_details.audio_tokens"):
-		u.Prompt += gap
-	case gap == n("cache_creation_input_tokens")+n("cache_read_input_tokens"):
-		u.Prompt += gap // a gateway that passes Anthropic's counters on
-	default:
-		u.Completion += gap
-		u.Reasoning = max(u.Reasoning, gap)
-	}
-	return u
-}
-
-// inputOutput reads Anthropic and OpenAI Responses. Anthropic's cache counters
-// lie outside input_tokens; OpenAI's lie inside it, under other names.
-func (r *usageReader) inputOutput(n func(path string) int) Usage {
-	return Usage{
-		Prompt:     n("input_tokens") + n("cache_creation_input_tokens") + n("cache_read_input_tokens"),
-		Completion: n("output_tokens"),
-		Reasoning:  max(n("output_tokens_details.reasoning_tokens"), n("output_tokens_details.thinking_tokens"), n("reasoning_output_tokens")),
-	}
-}
-
-// withThoughts reads Gemini, whose thoughts lie outside the output count.
-func withThoughts(prompt, output, thoughts int) Usage {
-	return Usage{prompt, output + thoughts, thoughts}
-}
-
-// counter returns the count at a dotted path, or 0 if there is none.
-func (r *usageReader) counter(path string) int {
-	name, rest, nested := strings.Cut(path, ".")
-	v := r.fields[name]
-	if nested {
-		v = v.Get(rest)
-	}
-	return r.number(path, v)
-}
-
-func (r *usageReader) number(path string, v gjson.Result) int {
-	if v.Type == gjson.Null {
-		return 0
-	}
-	n, err := strconv.ParseFloat(strings.Trim(v.Raw, `"`), 64) // protobuf quotes its integers
-	if err != nil || n < 0 || n > maxCount || n != math.Trunc(n) {
-		r.err = fmt.Errorf("%s is not a count of tokens", path)
-		return 0
-	}
-	return int(n)
 }

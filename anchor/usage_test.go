@@ -51,6 +51,7 @@ var usageCases = []struct {
 	{name: "stream saved on Windows", raw: "\uFEFF" + strings.ReplaceAll(anthropicStream, "\n", "\r\n"), want: Usage{907, 40, 0}},
 	{name: "stream that breaks off", raw: anthropicStream + `data: {"type":"messa`, want: Usage{907, 40, 0}},
 	{name: "stream that ends in zeros", raw: anthropicStream + `data: {"usage":{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":41}}`, want: Usage{907, 41, 0}},
+	{name: "stream that moves a count", raw: anthropicStream + `data: {"usage":{"input_tokens":0,"cache_read_input_tokens":907}}`, want: Usage{907, 40, 0}},
 	{name: "chat stream", raw: "data: {\"choices\":[{\"index\":0}],\"usage\":null}\n\ndata:{\"choices\":[],\"usage\":{\"prompt_tokens\":8,\"completion_tokens\":2}}\n\ndata: [DONE]\n\n", want: Usage{8, 2, 0}},
 	{name: "responses stream", raw: `data: {"type":"response.completed","response":{"output":[],"usage":{"input_tokens":8,"output_tokens":2}}}`, want: Usage{8, 2, 0}},
 	{name: "groq stream", raw: `data: {"choices":[{"delta":{}}],"x_groq":{"usage":{"prompt_tokens":8,"completion_tokens":2}}}`, want: Usage{8, 2, 0}},

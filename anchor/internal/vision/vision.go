@@ -10,6 +10,7 @@ import (
 	_ "image/png"
 	"io"
 	"math"
+	"sort"
 	"strings"
 
 	_ "golang.org/x/image/webp"
@@ -32,10 +33,14 @@ const (
 // SizeOf reads the header of a base64 image. One that cannot be read is taken
 // to be 1024 pixels square.
 func SizeOf(encoded string) Size {
+	assumed := Size{assumedSide, assumedSide}
+	if encoded == "" {
+		return assumed
+	}
 	decoder := base64.NewDecoder(base64.StdEncoding, standardAlphabet{strings.NewReader(encoded)})
 	config, _, err := image.DecodeConfig(io.LimitReader(decoder, maxHeaderBytes))
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
-		return Size{assumedSide, assumedSide}
+		return assumed
 	}
 	return Size{config.Width, config.Height}.within(maxSide)
 }
@@ -76,11 +81,8 @@ func Tokens(m model.Name, s Size, detail string) int {
 
 // claude counts 28-pixel patches at the largest size within both limits.
 func claude(s Size, maxEdge, maxTokens int) int {
-	for edge := maxEdge; ; edge-- {
-		if n := s.within(edge).cells(28); n <= maxTokens {
-			return n
-		}
-	}
+	patches := func(less int) int { return s.within(maxEdge - less).cells(28) }
+	return patches(sort.Search(maxEdge, func(less int) bool { return patches(less) <= maxTokens }))
 }
 
 func gemini(m model.Name, s Size, detail string) int {
