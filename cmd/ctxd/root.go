@@ -39,13 +39,18 @@ that reports to it. Commands start the daemon when it is not running.`
 	)
 	group("Fix a wrong number:",
 		newDoctorCommand(app),
+		newProbeCommand(app),
 		newForgetCommand(app),
+		newCatalogCommand(app),
 	)
 	group("From scripts:",
 		newReportCommand(app),
 		newShrinkCommand(app),
 	)
 	group("Set up:",
+		newInitCommand(app),
+		newInstallCommand(app),
+		newUninstallCommand(app),
 		newServeCommand(app),
 		newStartCommand(app),
 		newStopCommand(app),
