@@ -50,3 +50,9 @@ func TestSharedErrors(t *testing.T) {
 		s.check(t, s.Body)
 	}
 }
+
+func TestErrorsFromTheField(t *testing.T) {
+	for _, s := range readSamples(t, "testdata/field.jsonl") {
+		s.check(t, s.Body)
+	}
+}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// maxFigures bounds the numbers that are weighed. The wordiest real error has about twenty.
-const maxFigures = 100
+// reach is how many bytes on either side of a number can bear on its meaning.
+const reach = 200
 
 // A figure is a number in an error, with the words of its sentence on either side.
 type figure struct {
@@ -23,11 +23,12 @@ func findFigures(text string) figures {
 	var found figures
 	for sentence := range strings.SplitAfterSeq(text, ";") {
 		leadStart := 0
-		for start := 0; start < len(sentence) && len(found) < maxFigures; {
+		for start := 0; start < len(sentence); {
 			word, _, _ := strings.Cut(sentence[start:], " ")
 			end := start + len(word)
 			if value, err := strconv.Atoi(word); err == nil && value > 1 {
-				f := figure{value: value, before: sentence[:start], after: sentence[end:] + " ", lead: sentence[leadStart:start]}
+				from, to := max(start-reach, 0), min(end+reach, len(sentence))
+				f := figure{value: value, before: sentence[from:start], after: sentence[end:to] + " ", lead: sentence[max(leadStart, from):start]}
 				f.role = roleOf(f)
 				found, leadStart = append(found, f), end
 			}
@@ -38,10 +39,11 @@ func findFigures(text string) figures {
 }
 
 func roleOf(f figure) role {
-	const reach = 160 // bytes: more than any rule spans
-	lead := f.lead[max(0, len(f.lead)-reach):]
-	for _, rule := range roleRules() {
-		if rule.before.MatchString(lead) || rule.after.MatchString(f.after) {
+	for _, rule := range roleRules {
+		if rule.before(f.lead) || rule.after(f.after) {
+			if rule.role == sentTotal && (isSubject(f.lead) || isInput(f.after)) { // "the prompt (9000 tokens) exceeds"
+				return sentInput
+			}
 			return rule.role
 		}
 	}

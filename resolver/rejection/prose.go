@@ -60,7 +60,10 @@ var rewrites = sync.OnceValue(func() []rewrite {
 		{regexp.MustCompile(`(?i)</?(html|head|title|body|center|h[1-6r]|p|div|br|pre|li)\b[^<>]*>`), " ; "},
 		{regexp.MustCompile(`(?i)</?(a|b|i|em|strong|span|code|meta|link)\b[^<>]*>|['’]s\b`), " "},
 		{regexp.MustCompile(`(?i)\b(\w+\.)*(max_?(completion|output|new|response)?_?tokens(_to_sample)?|maxTokenCount|max_gen_len|num_predict)\b`), " maxout "},
+		{regexp.MustCompile(`(?i)\bmax(imum)? tokens (must|should|cannot|parameter|value|is too)\b`), " maxout $2"},
+		{regexp.MustCompile(`(?i)\bcontext[ .](deadline|cancell?ed)`), " timeout "}, // Go's context, not the model's
 		{regexp.MustCompile(`(?i)\b(\d+)-?(tokens?|bytes?|[kmg]i?b)\b`), "$1 $2"},
+		{regexp.MustCompile(`(?i)\bexceeded (\d)`), "exceeds $1"}, // with a colon, the number could be either
 		{regexp.MustCompile(`([a-z\d])\.([A-Z][a-z]+ )`), "$1. $2"},
 	}
 })
@@ -76,7 +79,7 @@ var sumPattern = sync.OnceValue(func() *regexp.Regexp {
 
 // plainWords turns one match of wordPattern into words of prose.
 func plainWords(word string) []string {
-	number := strings.NewReplacer(",", "", "_", "").Replace(word)
+	number := strings.ReplaceAll(strings.ReplaceAll(word, ",", ""), "_", "")
 	switch {
 	case word == "." || word == "!" || word == "?":
 		return []string{";"}

@@ -2,7 +2,7 @@ package rejection
 
 import (
 	"cmp"
-	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -28,19 +28,10 @@ func Read(status int, body string) Diagnosis {
 }
 
 func kindOf(status int, text string) Kind {
-	if status == http.StatusPaymentRequired {
-		return Other // "tokens limit exceeded" then means what the credit will buy
-	}
-	for _, rule := range kindRules() {
-		if rule.says.MatchString(text) {
+	for _, rule := range kindRules {
+		if slices.Contains(rule.statuses, status) || rule.says != nil && rule.says(text) {
 			return rule.kind
 		}
-	}
-	switch status {
-	case http.StatusRequestEntityTooLarge:
-		return TooLarge
-	case http.StatusTooManyRequests:
-		return RateLimit
 	}
 	return Other
 }
@@ -51,11 +42,7 @@ func (d *Diagnosis) readTokens(text string) {
 	input, asked := figures.input(), figures.first(output)
 	d.InputTokens = cmp.Or(input, figures.first(sentOrMore), max(figures.first(sentTotal)-asked, 0))
 
-	cited, ok := figures.limit(func(f figure) bool {
-		// Beside a complaint about output, a bare "maximum" is the output cap.
-		isWindow := d.Kind == Overflow && !namesOutput(f.lead) || namesWindow(f.lead)
-		return isWindow && minTokens <= f.value && f.value <= maxTokens && !strings.HasPrefix(f.after, " byte")
-	})
+	cited, ok := figures.limit(func(f figure) bool { return f.boundsTokens(d.Kind) })
 	if !ok {
 		if d.Kind == OutputCap {
 			d.InputTokens = input
@@ -74,9 +61,26 @@ func (d *Diagnosis) readTokens(text string) {
 	}
 }
 
+// boundsTokens reports whether a limit is on the tokens of a whole prompt, in an error of this kind.
+func (f figure) boundsTokens(kind Kind) bool {
+	// MiniMax ends its messages with a code, as in "(2013)". A window that small is a round number.
+	isCode := f.value < 4000 && f.value%8 != 0 && strings.HasSuffix(f.lead, "( ") && strings.HasPrefix(f.after, " )")
+	switch {
+	case isCode, f.value < minTokens, f.value > maxTokens, strings.HasPrefix(f.after, " byte"):
+		return false
+	case namesWindow(f.lead), isWindow(f.after):
+		return true
+	}
+	// A bare "maximum" may be the output's, or that of one file.
+	afterOutput := namesOutput(f.lead) || namesOutput(f.before) && !namesWindow(f.before)
+	return kind == Overflow && !afterOutput && !aboutPart(f.before)
+}
+
+func aboutPart(text string) bool { return blamesPart(text) && !blamesRequest(text) }
+
 func (d *Diagnosis) readBytes(text string) {
 	d.Scope = Request
-	if namesPart(text) {
+	if aboutPart(text) {
 		d.Scope = Part
 	}
 	cited, _ := findFigures(text).limit(func(f figure) bool {

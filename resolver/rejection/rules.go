@@ -1,63 +1,47 @@
 package rejection
 
-import (
-	"regexp"
-	"strings"
-	"sync"
-)
+import "net/http"
 
-// pattern compiles a rule, written over the words of [prose] and this vocabulary. Line breaks in it are layout.
-func pattern(rule string) *regexp.Regexp {
-	vocabulary := strings.NewReplacer(
-		"\n", "", "\t", "",
-		// Up to a few words of the same sentence.
-		" ... ", ` (?:[^; ]+ ){0,12}?`,
-		" .. ", ` (?:[^; ]+ ){0,4}?`,
-		"OVER", `(?:exceed(?:s|ed|ing)?|too (?:long|large|big|many|high|much)|(?:longer|larger|greater|bigger|more) than|over|above|beyond|overflow(?:s|ed)?|surpass(?:es|ed)?|>=?)`,
-		"BOUND", `(?:max|maximum|limit|limited|at most|up to|(?:less|fewer|smaller|shorter) than|<=?|range)`,
-		"WINDOW", `(?:context(?: (?:length|window|size|limit|tokens))?|n ctx|num ctx|model (?:len|length)|(?:sequence|seq) (?:length|len)|total tokens)`,
-		"INPUT", `(?:inputs?|prompts?|messages|conversation|history)`,
-		"OUTPUT", `(?:maxout|(?:output|completion) (?:tokens?|length|limit)|(?:max|maximum) (?:output|completion))`,
-		"PAYLOAD", `(?:payload|body|entity|content length|content size|(?:request|message) size|bytes)`,
-		"PART", `(?:images?|file|pdf|document|attachment|audio|video|string)`,
-		// The words that may stand between a limit's name and its figure. Any other might change the meaning.
-		"FILLER", `(?: (?:the|a|this|that|its|is|are|of|for|to|in|on|be|or|equal|only|should|must|set|currently|model|models|name|
-			endpoint|max|maximum|limit|allowed|allowable|permitted|supported|supports|configured|available context|context|window|
-			length|len|size|number|count|total|tokens?|input|prompt|sequence|request|body|payload|content|bytes|\())*`,
-	)
-	return regexp.MustCompile(strings.NewReplacer("\n", "", "\t", "").Replace(vocabulary.Replace(rule)))
+// kindRules are tried in order, from the most telling phrase to the vaguest. Words outrank the status, since a 413
+// can be about tokens and a proxy can wrap anything in a 500; but a status that tells outranks words that only hint.
+var kindRules = []struct {
+	kind     Kind
+	statuses []int
+	says     func(string) bool
+}{
+	// "Tokens limit exceeded" then means what the credit will buy.
+	{kind: Other, statuses: []int{http.StatusPaymentRequired}},
+	// An allowance over time is never a window, though it may be "too large" and count tokens.
+	{kind: RateLimit, says: matcher(` (?:(?:per|/|each|every|this) (?:min|minute|second|sec|hour|day|week|month)|[io]?tp[mdh]|rp[md]|
+		(?:daily|hourly|weekly|monthly|minute|day) .. (?:limit|quota)|concurren\w+|enqueued|too many tokens , please wait) `)},
+	// Nor is money, memory, or a limit on something else.
+	{kind: Other, says: matcher(` (?:credits?|balance|afford|insufficient (?:quota|funds)|payment required|extra usage|(?:spend\w*|billing) .. limit|
+		out of memory|batch size|batched tokens|pixels?|patches|dimensions?|too many (?:images|tools|files)|\d+ (?:images|tools|pages)|array too long) `)},
+	// So much of the window is taken that the server's own default for the output came out negative.
+	{kind: Overflow, says: matcher(` maxout must be at least 1 , got -\d+ `)},
+	{kind: Other, says: matcher(` maxout .. (?:(?:must|should) be (?:greater|larger|at least|>=?)|(?:below|less than) (?:the )?min(?:imum)?) `)},
+	// The output is the subject of the complaint.
+	{kind: OutputCap, says: matcher(` (?:OUTPUT .. (?:OVER|BOUND)|OUTPUT ... range|(?:range|value) (?:of|for) OUTPUT .. BOUND|range of OUTPUT|
+		(?:OVER|BOUND) .. OUTPUT (?:of |is |\( |limit |allowed )*\d+ (?:\) )?(?:;|for)|maximum tokens you requested|(?:at most|up to) \d+ OUTPUT) `)},
+	{kind: Overflow, says: matcher(` (?:OVER ... WINDOW|WINDOW ... (?:OVER|full|reached|not enough|only \d+)|(?:max|maximum|fits?|but|reached|out of room) .. WINDOW|
+		total tokens with output ... BOUND) `)},
+	{kind: RateLimit, statuses: []int{http.StatusTooManyRequests},
+		says: matcher(` (?:rate limit\w*|ratelimit\w*|throttl\w+|too many requests|quota|resource exhausted|usage limit|allowance) `)},
+	// There a token is a credential.
+	{kind: Other, statuses: []int{http.StatusUnauthorized}, says: matcher(` (?:(?:access|auth|bearer|api|refresh) token|trial|your (?:plan|account)) `)},
+	{kind: Overflow, says: matcher(` (?:(?:inputs?|prompt) tokens? ... OVER|(?:input|prompt) (?:is |was )?too long) `)},
+	// With the input not blamed, a bound anywhere near the output is the output's.
+	{kind: OutputCap, says: matcher(` (?:maxout .*(?:ABOVE|BOUND|be in \( [01] ,) ... \d+|BOUND .. OUTPUT|(?:OVER|BOUND) .*param maxout) `)},
+	{kind: Overflow, says: matcher(` (?:OVER ... tokens?|tokens? ... OVER|(?:max|maximum) (?:input|prompt) (?:length|tokens)|
+		INPUT tokens? ... BOUND|(?:INPUT|model) ... BOUND ... \d+ tokens|tokens? limit (?:reached|error)|
+		too (?:large|long) .*BOUND .. \d+ tokens) `)},
+	{kind: TooLarge, statuses: []int{http.StatusRequestEntityTooLarge},
+		says: matcher(` (?:(?:PAYLOAD|PART) ... OVER|OVER ... (?:PAYLOAD|characters|chars|[kmg]i?b)|(?:max|maximum) .. PAYLOAD|
+		request (?:is )?too (?:large|big)|request OVER .. size|BOUND .. \d+ (?:characters|chars|bytes|[kmg]i?b)|PAYLOAD ... BOUND .. \d+|
+		message OVER max|expected max length) `)},
+	{kind: Overflow, says: matcher(` (?:INPUT ... too (?:long|large|big)|INPUT (?:length|size) ... (?:OVER|BOUND)|INPUT (?:is )?OVER .. (?:length|limit)|
+		range of INPUT length|(?:reduce|shorten) .. INPUT|length of the INPUT) `)},
 }
-
-// A kindRule gives the kind of any error that says a certain thing.
-type kindRule struct {
-	kind Kind
-	says *regexp.Regexp
-}
-
-// kindRules are tried in order, from the most telling phrase to the vaguest. The status comes last of all,
-// as a 413 can be about tokens and a proxy can wrap anything in a 500.
-var kindRules = sync.OnceValue(func() []kindRule {
-	return []kindRule{
-		// An allowance over time is never a window, though it may be "too large" and count tokens.
-		{RateLimit, pattern(` (?:(?:per|/|each|every) (?:min|minute|second|sec|hour|day|week|month)|[io]?tp[mdh]|rp[md]|
-			(?:daily|hourly|weekly|monthly) .. (?:limit|quota)|concurren\w+|too many tokens , please wait) `)},
-		// Nor is money, memory, or a limit on something else.
-		{Other, pattern(` (?:credits?|balance|afford|insufficient (?:quota|funds)|payment required|out of memory|batch size|
-			pixels?|patches|dimensions?|too many (?:images|tools|files)|\d+ (?:images|tools|pages)|array too long) `)},
-		// The output parameter is the subject of the complaint.
-		{OutputCap, pattern(` (?:OUTPUT .. (?:OVER|BOUND)|OUTPUT ... range|range of OUTPUT|(?:OVER|BOUND) .. OUTPUT (?:of |is |\( |limit )*\d+ \)? ?;|
-			maximum tokens you requested|(?:at most|up to) \d+ OUTPUT) `)},
-		{Overflow, pattern(` (?:OVER ... WINDOW|WINDOW ... (?:OVER|full|reached|not enough)|(?:max|maximum|fits?|but) .. WINDOW|
-			total tokens with output ... BOUND) `)},
-		{RateLimit, pattern(` (?:rate limit\w*|ratelimit\w*|throttl\w+|too many requests|quota|resource exhausted|usage limit) `)},
-		{Overflow, pattern(` (?:OVER ... tokens?|tokens? ... OVER|(?:max|maximum) (?:input|prompt) (?:length|tokens)|
-			INPUT tokens? ... BOUND|INPUT ... BOUND \d+ tokens|tokens? limit (?:reached|error)) `)},
-		{TooLarge, pattern(` (?:(?:PAYLOAD|PART) ... OVER|OVER ... (?:PAYLOAD|characters|chars|[kmg]i?b)|(?:max|maximum) .. PAYLOAD|request (?:is )?too (?:large|big)|
-			request OVER .. size|(?:at most|maximum of) \d+ characters) `)},
-		{Overflow, pattern(` (?:INPUT ... too (?:long|large|big)|INPUT (?:length|size) ... OVER|INPUT OVER .. (?:length|limit)|
-			range of INPUT length|(?:reduce|shorten) .. INPUT|length of the INPUT) `)},
-	}
-})
 
 // A role is what a number in an error stands for.
 type role int
@@ -72,52 +56,54 @@ const (
 	output          // output asked for, or its cap
 )
 
-// A roleRule gives the role of a number by the words just before it, or just after it.
-type roleRule struct {
+// roleRules give a number its role by the words just before it or just after it. They are tried in order,
+// and every reading that could be mistaken for a limit comes before it.
+var roleRules = []struct {
 	role          role
-	before, after *regexp.Regexp
+	before, after func(string) bool
+}{
+	// An excess, a remainder, an error code, a rounded figure or a count of something else.
+	{unrelated,
+		precededBy(`by(?: about| at least| approximately)?|(?:remaining|available)(?: tokens| context)?(?: is| of| \()?|code|status|error|
+			context window exceeds limit \(|resulting in a max\w* input length of`),
+		followedBy(`(?:tokens? )?(?:over|too|more|(?:remaining|left|available) (?:[;,)]|in|for))|(?:bytes )?read|[km]|[kmg]i?b|million|thousand|\d{3}|
+			characters?|chars|words|messages|items|lines|requests|s|seconds?|ms|vs`)},
+	{output,
+		precededBy(`\+|OUTPUT(?: (?:is|of|too|large|value|\())*|requested (?:output|completion)`),
+		followedBy(`(?:tokens? )?(?:in|for|of) (?:the )?(?:output|completion)|(?:tokens? )?OUTPUT`)},
+	{sentOrMore, precededBy(`at least`), followedBy(`or more`)},
+	{sentPart,
+		func(string) bool { return false },
+		followedBy(`(?:tokens )?(?:of \w+ input|(?:in|from) (?:the|your) (?:input )?(?:messages|prompt|functions|tools))`)},
+	{sentInput,
+		precededBy(`(?:INPUT|request) (?:contains|has|have|resulted in|(?:is )?too (?:long|large))(?: about| approximately)?|
+			(?:size|length|window|limit) (?:\( )?(?:number of )?(?:input|prompt) (?:tokens|length)`),
+		followedBy(`\+`)},
+	{sentTotal,
+		precededBy(`(?:requested|got|given|sent|provided|passed|received|actual|estimated|used|found)
+			(?: (?:about|approximately|a|total|of|is|tokens?|body|size|length|\())*`),
+		followedBy(`(?:\) )?(?:tokens? |bytes )?(?:\) )?(?:, )?(?:which )?(?:is |has |was |cannot |must be )?
+			(?:ABOVE|exceeded (?:the|this|max\w*)|less than|too (?:long|large))`)},
+	{limit,
+		precededBy(`(?:ABOVE|exceeded (?:the|this|WINDOW)|reached (?:the )?WINDOW|BOUND|context window|WINDOW is only|(?:with a|with|configured|model|model \() WINDOW|n ctx)
+			FILLER(?: [01] ,)?`),
+		followedBy(`(?:tokens? |bytes? )?(?:maximum|max|limit|context)(?: WINDOW| length| window| limit)? (?:[;,)]|for|of (?:the|this))`)},
+	{sentInput, precededBy(`INPUT(?: (?:tokens?|count|total|length|is|of|\())*`), isInput},
 }
 
-// roleRules are tried in order, and every other reading comes before a limit.
-var roleRules = sync.OnceValue(func() []roleRule {
-	const never = `#` // prose has no such word
-	rule := func(r role, before, after string) roleRule {
-		return roleRule{r, pattern(` (?:` + before + `) $`), pattern(`^ (?:` + after + `) `)}
-	}
-	return []roleRule{
-		// An excess, a remainder, an error code, a rounded figure or a count of something else.
-		rule(unrelated,
-			`by(?: about| at least)?|(?:remaining|available)(?: tokens| context)?(?: is| of| \()?|code|status|error|context window exceeds limit \(`,
-			`(?:tokens? )?(?:over|too|more|remaining|left|available)|(?:bytes )?read|[km]|[kmg]i?b|million|thousand|\d{3}|characters?|chars|words|messages|items|lines|seconds?|ms`),
-		rule(output,
-			`\+|OUTPUT(?: (?:is|of|too|large|value|\())*|requested (?:output|completion)`,
-			`(?:tokens? )?(?:in|for|of) (?:the )?(?:output|completion)|OUTPUT`),
-		rule(sentOrMore, `at least`, `or more`),
-		rule(sentPart, never, `(?:tokens )?(?:of \w+ input|(?:in|from) (?:the|your) (?:input )?(?:messages|prompt|functions|tools))`),
-		rule(sentInput,
-			`(?:INPUT|request) (?:contains|has|have|resulted in|is too long|too long)(?: about| approximately)?`,
-			`\+`),
-		rule(sentTotal,
-			`(?:requested|got|given|sent|provided|passed|received|actual|estimated|used)(?: (?:about|approximately|a|total|of|is|tokens?|body|size|length|\())*`,
-			`(?:\) )?(?:tokens? |bytes )?(?:\) )?(?:,? ?which )?(?:is |has |was )?(?:exceeds?|exceeding|exceeded (?:the|this|max\w*)|(?:longer|larger|greater|more) than|>=?)`),
-		rule(limit,
-			`(?:OVER|BOUND|(?:with|has) (?:a )?WINDOW|(?:configured|model) WINDOW|n ctx)FILLER(?: [01] ,)?`,
-			`(?:tokens? |bytes? )?(?:maximum|max|limit|context)(?: WINDOW| length| window| limit)? [;,)]`),
-		rule(sentInput, `(?:INPUT|prompt tokens)(?: (?:tokens?|count|length|is|of|\())*`, `INPUT tokens`),
-	}
-})
+func precededBy(rule string) func(string) bool { return matcher(` (?:` + rule + `) $`) }
+func followedBy(rule string) func(string) bool { return matcher(`^ (?:` + rule + `) `) }
 
-// The phrases that qualify a limit once it is found.
+// The phrases that qualify a figure once it is found.
 var (
-	namesWindow = lazily(` (?:WINDOW|model max(?:imum)?) `)
-	namesInput  = lazily(` (?:(?:inputs?|prompt) (?:tokens?|limit)|(?:max|maximum|allowed|of) (?:input|prompt) length) `)
-	namesOutput = lazily(` (?:OUTPUT|with output|the (?:output|completion)) `)
-	namesBytes  = lazily(` (?:PAYLOAD|size) `)
-	namesText   = lazily(` (?:string|characters?|chars) `)
-	namesPart   = lazily(` PART ... (?:OVER|BOUND) `)
+	namesWindow   = matcher(` (?:WINDOW|model max(?:imum)?) `)
+	isWindow      = followedBy(`(?:tokens? )?(?:maximum )?WINDOW`)
+	namesInput    = matcher(` (?:(?:inputs?|prompt) (?:tokens?|limit)|(?:max|maximum|allowed|of) (?:input|prompt) length) `)
+	namesOutput   = matcher(` (?:OUTPUT|with output|the (?:output|completion)) `)
+	namesBytes    = matcher(` (?:PAYLOAD|size) `)
+	namesText     = matcher(` (?:string|characters?|chars) `)
+	blamesPart    = matcher(` (?:PART ... (?:OVER|BOUND)|(?:max|maximum) .. PART|per PART|expected max length) `)
+	blamesRequest = matcher(` (?:total|request (?:body|size|payload)) ... OVER `)
+	isInput       = followedBy(`INPUT tokens`)
+	isSubject     = precededBy(`(?:INPUT|request)(?: (?:tokens?|count|length|is|of|has|\())*`)
 )
-
-func lazily(rule string) func(string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return pattern(rule) })
-	return func(text string) bool { return compiled().MatchString(text) }
-}
