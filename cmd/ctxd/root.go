@@ -45,6 +45,7 @@ that reports to it. Commands start the daemon when it is not running.`
 	)
 	group("From scripts:",
 		newReportCommand(app),
+		newDiagnoseCommand(app),
 		newShrinkCommand(app),
 	)
 	group("Set up:",

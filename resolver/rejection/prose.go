@@ -8,11 +8,11 @@ import (
 	"unicode"
 )
 
-// Work is bounded in two steps: unwrapping is cheap and may have an echoed prompt to get past, and matching is not.
-const (
-	maxBodyBytes  = 1 << 20
-	maxProseBytes = 8 << 10
-)
+// MaxBodyBytes is how much of a body is read. It is generous because there may be an echoed prompt to get past.
+const MaxBodyBytes = 1 << 20
+
+// maxProseBytes bounds what is left for the rules, which cost far more for each byte.
+const maxProseBytes = 8 << 10
 
 // prose reduces a body to the form that the rules read: lower-case words and whole numbers between single spaces,
 // with comparisons and brackets as words of their own and ";" for the end of a sentence or field.
@@ -20,7 +20,7 @@ const (
 // a request ID) becomes "name", so that its digits can never be taken for a limit.
 func prose(body string) string {
 	var unwrapped strings.Builder
-	unwrap(&unwrapped, head(body, maxBodyBytes), 0)
+	unwrap(&unwrapped, head(body, MaxBodyBytes), 0)
 	text := html.UnescapeString(ends(unwrapped.String(), maxProseBytes))
 	text = chinese().Replace(text)
 	for _, r := range rewrites() {
