@@ -39,6 +39,8 @@ that reports to it. Commands start the daemon when it is not running.`
 	)
 	group("Fix a wrong number:",
 		newDoctorCommand(app),
+		newPinCommand(app),
+		newUnpinCommand(app),
 		newProbeCommand(app),
 		newForgetCommand(app),
 		newCatalogCommand(app),

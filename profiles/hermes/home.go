@@ -16,9 +16,6 @@ import (
 	"github.com/ctxd-project/ctxd/resolver/catalog"
 )
 
-// maxCatalogBytes is over ten times the size of models.dev's list.
-const maxCatalogBytes = 64 << 20
-
 // home reads one directory. Its sessions come from the embedded reader, which
 // shares nothing with the rest and so may run on another goroutine.
 type home struct {
@@ -33,7 +30,7 @@ type home struct {
 }
 
 func newHome(dir string, env profiles.Env) *home {
-	root, catalogPath := rootOf(dir, env), filepath.Join(dir, "models_dev_cache.json")
+	root := rootOf(dir, env)
 	return &home{
 		Reader: statedb.Open(dir), dir: dir, root: root,
 		config: settings.NewReader(settings.Hermes, filepath.Join(dir, configFile), env),
@@ -42,16 +39,7 @@ func newHome(dir string, env profiles.Env) *home {
 			Path: filepath.Join(root, activeFile), Limit: 4096, Switch: true,
 			Parse: func(text []byte) (string, error) { return strings.ToLower(strings.TrimSpace(string(text))), nil },
 		},
-		catalog: &lastgood.File[*catalog.Catalog]{
-			Path: catalogPath, Limit: maxCatalogBytes, Large: true,
-			Parse: func(text []byte) (*catalog.Catalog, error) {
-				c, err := catalog.Parse(text)
-				if err == nil {
-					c.File = catalogPath
-				}
-				return c, err
-			},
-		},
+		catalog: lastgood.Catalog(filepath.Join(dir, "models_dev_cache.json")),
 	}
 }
 

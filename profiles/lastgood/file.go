@@ -32,8 +32,17 @@ type Pass struct {
 
 	Changed bool            // some file's value or note differs from the last pass
 	Notes   []resolver.Note // why a file's older value is in use
-	Again   time.Duration   // when positive, a file is in its grace period
+	Again   time.Duration   // when positive, read again after this long even if no file changes
 }
+
+// Unwatched is the watch of a caller that wants no word of changes.
+type Unwatched struct{}
+
+// File does nothing.
+func (Unwatched) File(string) {}
+
+// Dir does nothing.
+func (Unwatched) Dir(string) {}
 
 // A File is a path and its last good value, which is T's zero for no file. It
 // is not safe for concurrent use.
@@ -83,6 +92,9 @@ func (f *File[T]) refresh(p *Pass) error {
 	text, err := profiles.ReadText(f.Path, f.Limit)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		f.info, f.doubted = nil, time.Time{}
+		if passing(err) {
+			p.Again = Grace
+		}
 		return err
 	}
 	if doubt := f.halfSaved(text, err != nil); doubt != nil {
@@ -100,6 +112,14 @@ func (f *File[T]) refresh(p *Pass) error {
 		f.sum, f.invalid, p.Changed = sum, f.accept(text), true
 	}
 	return f.invalid
+}
+
+// passing reports whether an error may clear with no change to the file, and
+// so with no event to prompt another look.
+func passing(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.EIO || errno == syscall.ENOMEM ||
+		errno == syscall.ESTALE || errno == syscall.EAGAIN
 }
 
 // accept makes text the last good one, if it parses.

@@ -84,17 +84,17 @@ func (c *Config) modelPath(r resolver.Route, pin *slot) []string {
 	return slices.Concat(entry, []string{"models", r.Model, "context_length"})
 }
 
-// Removable returns the path of the strongest pin in the user's own file that
-// is for r in particular, and how many of its keys mean something without it.
-func (c *Config) Removable(r resolver.Route) (path []string, keep int) {
+// Removable returns the strongest pin in the user's own file that is for r in
+// particular, if any, and how many of its keys mean something without it.
+func (c *Config) Removable(r resolver.Route) (pin resolver.Pin, keep int) {
 	for _, s := range c.slots(r) {
 		switch {
 		case s.elsewhere || s.Origin.File != c.file:
 		case s.kind == overridePin:
-			return s.Path, 0
+			return s.Pin, 0
 		case s.kind == globalPin || s.kind == modelPin:
-			return s.Path, len(s.Path) - 1
+			return s.Pin, len(s.Path) - 1
 		}
 	}
-	return nil, 0
+	return resolver.Pin{}, 0
 }

@@ -101,6 +101,11 @@ func Unset(text string, path []string, keep int, earlier []Replaced) (string, er
 
 // Snippet returns the lines that set path, for a person to add.
 func Snippet(path []string, number int) string {
+	for i, step := range path {
+		if index, err := strconv.Atoi(step); err == nil && i+1 < len(path) {
+			return fmt.Sprintf("# in entry %d of %s\n%s", index+1, strings.Join(path[:i], "."), Snippet(path[i+1:], number))
+		}
+	}
 	return strings.Join(new(source).block(0, path, strconv.Itoa(number)), "\n")
 }
 

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ctxd-project/ctxd/daemon"
+	"github.com/ctxd-project/ctxd/ipc"
+	"github.com/ctxd-project/ctxd/packaging/safefile"
+	"github.com/ctxd-project/ctxd/profiles/hermes"
+	"github.com/ctxd-project/ctxd/profiles/lastgood"
+	"github.com/ctxd-project/ctxd/profiles/pinning"
+	"github.com/ctxd-project/ctxd/profiles/settings"
+	"github.com/ctxd-project/ctxd/resolver"
+)
+
+// pinPatience is how long the daemon gets to read a config. It outlasts the
+// grace that the daemon gives a file that has vanished.
+const pinPatience = 5 * lastgood.Grace
+
+// A pinJob is what pin and unpin share: the selected route, the file that holds
+// its pins, and the report of the edit.
+type pinJob struct {
+	app     *app
+	query   ipc.Query
+	before  ipc.Explanation
+	dialect settings.Dialect
+	config  *settings.Reader
+	editor  pinning.Editor
+	diff    string
+}
+
+// pinResult is what --json prints.
+type pinResult struct {
+	ipc.Window
+	File string `json:"file"`
+	Diff string `json:"diff"` // empty if the file did not change
+}
+
+func newPinJob(ctx context.Context, app *app) (*pinJob, error) {
+	j := &pinJob{app: app, query: app.query(), dialect: settings.Own}
+	j.query.FreshMS = int(pinPatience.Milliseconds())
+	if err := app.call(ctx, "explain", j.query, &j.before); err != nil {
+		return nil, err
+	}
+	for _, note := range j.before.Notes {
+		if note.Code == "loading" || note.Code == "no_home" && app.flags.Home != "" {
+			return nil, errors.New(note.Message)
+		}
+	}
+	// Another session may become the latest here before the edit is done.
+	if j.query.Session = j.before.Session; j.query.Session == "" {
+		j.query.Cwd = ""
+	}
+	if j.before.Agent == (hermes.Agent{}).Name() && filepath.Dir(j.before.PinFile) == j.before.Route.Home {
+		j.dialect = settings.Hermes
+	}
+	j.config = settings.NewReader(j.dialect, j.before.PinFile, app.env)
+	j.config.Refresh(&lastgood.Pass{Watch: lastgood.Unwatched{}, Now: time.Now()})
+	j.editor = pinning.Editor{Route: resolver.Route(j.before.Route), Interpret: j.config.Preview}
+	return j, nil
+}
+
+// edit changes the config file. Its journal is read and written only inside
+// safefile's lock, and always before the file.
+func (j *pinJob) edit(change func(pinning.File) (pinning.File, error)) error {
+	path, err := safefile.Target(j.before.PinFile)
+	if err != nil {
+		return err
+	}
+	journal := journalFile(filepath.Join(daemon.StateDir(j.app.env), "pins", fmt.Sprintf("%x.json", sha256.Sum256([]byte(path)))))
+	err = safefile.Edit(path, 0o600, func(old []byte) ([]byte, error) {
+		changed, err := change(pinning.File{Data: old, Journal: journal.load()})
+		if err != nil {
+			return nil, err
+		}
+		j.diff = pinning.Diff(j.before.PinFile, old, changed.Data)
+		return changed.Data, journal.save(changed.Journal)
+	})
+	if err != nil {
+		j.diff = ""
+		return err
+	}
+	// Forget what is now undone. The next edit would too, so a failure does no harm.
+	_ = safefile.Edit(path, 0o600, func(data []byte) ([]byte, error) { return data, journal.save(journal.load().Current(data)) })
+	return nil
+}
+
+// A journalFile is the path of one config file's [pinning.Journal].
+type journalFile string
+
+// load takes a missing or damaged journal for an empty one: unpin then removes
+// a pin instead of putting back what it replaced.
+func (f journalFile) load() (journal pinning.Journal) {
+	if data, err := os.ReadFile(string(f)); err != nil || json.Unmarshal(data, &journal) != nil {
+		return pinning.Journal{}
+	}
+	return journal
+}
+
+func (f journalFile) save(journal pinning.Journal) error {
+	err := safefile.Edit(string(f), 0o600, func([]byte) ([]byte, error) {
+		if len(journal.Written) == 0 {
+			return nil, nil
+		}
+		return json.Marshal(journal)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot record how to undo the edit: %w", err)
+	}
+	return nil
+}
+
+// finish shows the edit, waits until the daemon serves it, and shows the result.
+func (j *pinJob) finish(ctx context.Context, tokens int, served func(ipc.Explanation) bool) error {
+	if !j.app.json {
+		j.printDiff(tokens)
+	}
+	var now ipc.Explanation
+	for deadline := time.Now().Add(pinPatience); ; time.Sleep(20 * time.Millisecond) {
+		now = ipc.Explanation{}
+		if err := j.app.call(ctx, "explain", j.query, &now); err != nil {
+			return fmt.Errorf("the file is saved, but the daemon did not confirm it: %w", err)
+		}
+		if served(now) && !slices.ContainsFunc(now.Notes, j.lagsBehind) {
+			break
+		}
+		if time.Now().After(deadline) {
+			return errors.New("the file is saved, but the daemon does not serve the change; `ctxd explain` shows why")
+		}
+	}
+	if j.diff != "" || tokens > 0 {
+		now.Notes = append(now.Notes, j.advise(tokens)...)
+	}
+	if j.app.json {
+		return j.app.printJSON(pinResult{now.Window, now.PinFile, j.diff})
+	}
+	j.app.printWindow(now.Window)
+	j.app.printNotes(now.Notes)
+	return nil
+}
+
+// lagsBehind reports whether a note says that an older reading of the file is in use.
+func (j *pinJob) lagsBehind(n ipc.Note) bool {
+	return n.Code == "stale" || n.Code == "config_error" && strings.HasPrefix(n.Message, j.before.PinFile+":")
+}
+
+func (j *pinJob) printDiff(tokens int) {
+	a := j.app
+	switch {
+	case j.diff == "" && tokens > 0:
+		a.printf("%s has that pin already.\n", a.tilde(j.before.PinFile))
+	case j.diff == "":
+		a.printf("%s has no pin for this route in particular.\n", a.tilde(j.before.PinFile))
+	}
+	for line := range strings.Lines(j.diff) {
+		s := dim
+		if line[0] == '+' {
+			s = green
+		} else if line[0] == '-' {
+			s = red
+		}
+		a.printf("%s\n", a.paint(s, strings.TrimSuffix(line, "\n")))
+	}
+	a.printf("\n")
+}
