@@ -101,12 +101,14 @@ Nil means the one that installed this file, else the one on variable
                   (file-attribute-user-id (file-attributes (file-truename socket))))))
     (if (and owner (/= owner (user-uid)))
         (ctxd--try-later (concat socket " belongs to another user"))
-      (condition-case nil
-          (setq ctxd--connection
-                (make-network-process :name "ctxd" :family 'local :service socket
-                                      :nowait t :noquery t :coding 'utf-8-unix
-                                      :filter #'ctxd--read :sentinel #'ctxd--state-changed))
-        (error (ctxd--unreachable))))))
+      (setq ctxd--connection
+            (ignore-errors
+              (make-network-process :name "ctxd" :family 'local :service socket
+                                    :nowait t :noquery t :coding 'utf-8-unix
+                                    :filter #'ctxd--read :sentinel #'ctxd--state-changed)))
+      ;; A connection that fails at once never reaches its sentinel.
+      (unless (process-live-p ctxd--connection)
+        (ctxd--unreachable)))))
 
 (defun ctxd--unreachable ()
   "Start the daemon and try it later."
