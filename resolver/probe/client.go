@@ -3,11 +3,14 @@ package probe
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -19,6 +22,7 @@ import (
 const (
 	maxReplyBytes  = 4 << 20 // counted after decompression
 	maxHeaderBytes = 64 << 10
+	inMemoryBytes  = 64 << 10
 )
 
 // newClient returns the only kind of HTTP client that ctxd uses, the AWS SDK
@@ -151,7 +155,7 @@ func send(client *http.Client, req *http.Request) (reply, error) {
 		return reply{}, describe(req.URL.Host, err)
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
+	body, err := readBody(resp.Body)
 	if err != nil {
 		return reply{}, describe(req.URL.Host, err)
 	}
@@ -162,6 +166,30 @@ func send(client *http.Client, req *http.Request) (reply, error) {
 		r.doc = gjson.ParseBytes(body)
 	}
 	return r, nil
+}
+
+// readBody holds a long body in a nameless file until it is known to end, so a
+// server that floods costs no memory.
+func readBody(body io.Reader) ([]byte, error) {
+	head, err := io.ReadAll(io.LimitReader(body, inMemoryBytes))
+	if err != nil || len(head) < inMemoryBytes {
+		return head, err
+	}
+	spool, err := os.CreateTemp("", "ctxd-reply")
+	if err != nil {
+		return nil, failure("a long reply could not be kept: %v", err)
+	}
+	defer spool.Close()
+	_ = os.Remove(spool.Name()) // It stays readable while it is open.
+	size, err := io.Copy(spool, body)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == spool.Name() {
+		return nil, failure("a long reply could not be kept: %v", pathErr)
+	} else if err != nil {
+		return nil, err
+	}
+	whole := append(head, make([]byte, size)...)
+	_, err = spool.ReadAt(whole[len(head):], 0)
+	return whole, err
 }
 
 // segment escapes text as one path segment. Dots alone would climb the path.

@@ -153,6 +153,8 @@ var windowCases = []struct {
 		pages: pages{"GET /model_group/info": `{"data":[{"model_group":"gpt","max_input_tokens":128000.0}]}`}},
 	{name: "LiteLLM's deployments", model: "gpt", tokens: 32_000, input: 32_000, listed: true, pages: pages{
 		"GET /model/info": `{"data":[{"model_name":"gpt","model_info":{"max_input_tokens":128000}},{"model_name":"gpt","model_info":{"max_input_tokens":32000}}]}`}},
+	{name: "the end of a long list", model: "m", tokens: 4096,
+		pages: pages{"GET /v1/models": `[` + strings.Repeat(`{"id":"other"},`, 5000) + `{"id":"m","max_model_len":4096}]`}},
 	{name: "a cut-off reply", model: "m", failure: "reports no window", pages: pages{"GET /v1/models": `{"data":[{"id":"m","max_model_len":409`}},
 	{name: "no limit at all", model: "m", failure: "reports no window", pages: pages{"GET /v1/models": `[{"id":"m","max_model_len":1e30}]`}},
 	{name: "a model named like a path", provider: "anthropic", model: "../a?b#c", tokens: 77,
