@@ -13,6 +13,8 @@ const (
 	blockEnd   = "<<< ctxd <<<"
 )
 
+var errNotUTF8 = errors.New("not UTF-8 text (UTF-16?), so it was left alone")
+
 // AddBlock keeps body between two marker comments in a file of the user's.
 // A new block goes at the end; an existing one is updated where it stands.
 // comment is what starts a comment in that file, such as "#".
@@ -63,7 +65,7 @@ func withoutBlock(text []byte, comment string) ([]byte, error) {
 // findBlock returns the span of the marked lines, or -1 when there are none.
 func findBlock(text []byte, comment string) (start, end int, err error) {
 	if bytes.IndexByte(text, 0) >= 0 {
-		return 0, 0, errors.New("not UTF-8 text (UTF-16?), so it was left alone")
+		return 0, 0, errNotUTF8
 	}
 	start, end = -1, -1
 	offset, number := 0, 0
@@ -87,9 +89,9 @@ func findBlock(text []byte, comment string) (start, end int, err error) {
 	return start, end, nil
 }
 
-// lineEnding returns the ending of text's first line.
+// lineEnding returns the ending of text's last complete line.
 func lineEnding(text []byte) []byte {
-	if i := bytes.IndexByte(text, '\n'); i > 0 && text[i-1] == '\r' {
+	if i := bytes.LastIndexByte(text, '\n'); i > 0 && text[i-1] == '\r' {
 		return []byte("\r\n")
 	}
 	return []byte("\n")

@@ -2,52 +2,65 @@ package packaging
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 
-	"github.com/google/renameio/v2"
+	"github.com/ctxd-project/ctxd/packaging/safefile"
 )
 
-// maxFileSize bounds a file that is edited. Real ones are a few kilobytes.
-const maxFileSize = 16 << 20
+// privateMode is for a new file that may come to hold secrets.
+const privateMode = 0o600
 
 // Edit rewrites the file at path with what change returns. A nil slice stands
 // for no file, in both directions, so change may also create or remove it.
-//
-// The write is atomic, keeps the file's mode, and goes through a symlink
-// instead of replacing it.
+// change runs again if someone else saves the file meanwhile, and must not
+// call Edit itself.
 func (in *Installer) Edit(path string, change func(old []byte) ([]byte, error)) error {
-	old, err := readFile(path)
-	if err != nil {
-		return err
-	}
-	data, err := change(slices.Clip(old))
+	return in.edit(path, 0o644, change)
+}
+
+// edit is Edit with the mode that a new file gets.
+func (in *Installer) edit(path string, mode fs.FileMode, change func(old []byte) ([]byte, error)) error {
+	var action Action
+	err := safefile.Edit(path, mode, func(old []byte) ([]byte, error) {
+		data, err := change(bytes.Clone(old))
+		if action = actionOf(old, data); in.DryRun {
+			return old, err
+		}
+		return data, err
+	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	action := Updated
+	if action != "" {
+		in.record(action, path)
+	}
+	return nil
+}
+
+func actionOf(old, data []byte) Action {
 	switch {
 	case old == nil && data == nil:
-		return nil
+		return ""
 	case old == nil:
-		action = Created
+		return Created
 	case data == nil:
-		action = Removed
+		return Removed
 	case bytes.Equal(old, data):
-		action = Unchanged
+		return Unchanged
 	}
-	if action != Unchanged && !in.DryRun {
-		if err := store(path, data); err != nil {
-			return err
-		}
-	}
-	in.record(action, path)
-	return nil
+	return Updated
+}
+
+// readFile returns nil for a missing file, and never for an empty one.
+func readFile(path string) (data []byte, err error) {
+	err = new(Installer).Edit(path, func(old []byte) ([]byte, error) {
+		data = old
+		return old, nil
+	})
+	return data, err
 }
 
 // WriteFile installs a file that is wholly ctxd's.
@@ -109,63 +122,4 @@ func treeFiles(fsys fs.FS, root string) (names []string, err error) {
 		return err
 	})
 	return names, err
-}
-
-// readFile returns nil for a missing file, and never for an empty one.
-func readFile(path string) ([]byte, error) {
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > maxFileSize:
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
-	}
-	return os.ReadFile(path)
-}
-
-// store writes data to the file that path leads to, or removes it for nil.
-func store(path string, data []byte) error {
-	path, err := followLinks(path)
-	if err != nil {
-		return err
-	}
-	// A rename would get past a write protection that the user meant.
-	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
-		return fmt.Errorf("%s is read-only", path)
-	}
-	if data == nil {
-		return os.Remove(path)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-// followLinks is filepath.EvalSymlinks for a file that need not exist yet.
-func followLinks(path string) (string, error) {
-	for {
-		resolved, err := filepath.EvalSymlinks(path)
-		if !errors.Is(err, fs.ErrNotExist) {
-			return resolved, err // a loop of links ends here
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			return path, nil //nolint:nilerr // not a link, so this is the file to create
-		}
-		if !filepath.IsAbs(target) {
-			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
-			if err != nil {
-				return "", err
-			}
-			target = filepath.Join(dir, target)
-		}
-		if target == path {
-			return "", fmt.Errorf("%s links to itself", path)
-		}
-		path = target
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +24,7 @@ const (
 	Removed   Action = "removed"
 	Unchanged Action = "unchanged"
 	Ran       Action = "ran"
+	Stopped   Action = "stopped"
 )
 
 // Change is one step taken, or in a dry run one that would be.
@@ -45,6 +47,16 @@ type Installer struct {
 	Ctxline  string // absolute path of the ctxline program; "" when it is not installed
 	DryRun   bool   // report the steps and take none
 	Replace  bool   // take the place of something that the user set up
+
+	// AgentHome is the home that the hermes and claude targets install into.
+	// For claude, "" means the one that Claude Code itself would use.
+	AgentHome string
+	// Plugins edits the list of plugins in Hermes's config.
+	Plugins PluginList
+	// HoldDaemon connects to a daemon that systemd does not run and returns a
+	// function that stops it, or nil if there is none. The connection still
+	// works after a service has taken over the socket's path.
+	HoldDaemon func(context.Context) (stop func() error)
 
 	Report Report
 }
@@ -71,7 +83,9 @@ func (in *Installer) Dir(variable, fallback string) string {
 
 // Advise leaves the user a sentence: what to do next, or why a step was skipped.
 func (in *Installer) Advise(format string, args ...any) {
-	in.Report.Advice = append(in.Report.Advice, fmt.Sprintf(format, args...))
+	if advice := fmt.Sprintf(format, args...); !slices.Contains(in.Report.Advice, advice) {
+		in.Report.Advice = append(in.Report.Advice, advice)
+	}
 }
 
 // Run runs a program that changes something. Its output is shown only on failure.

@@ -42,11 +42,16 @@ func stopDaemon(ctx context.Context) (wasRunning bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	return true, shutDown(ctx, client)
+}
+
+// shutDown stops the daemon at the other end of client, which it closes.
+func shutDown(ctx context.Context, client *ipc.Client) error {
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	if err := client.Call(ctx, "shutdown", nil, nil); err != nil && !errors.Is(err, ipc.ErrHungUp) {
-		return true, err
+		return err
 	}
-	return true, nil
+	return nil
 }

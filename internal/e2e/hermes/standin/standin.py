@@ -138,7 +138,9 @@ class Session:
     def compact_into(self, name: str, **columns: Any) -> Session:
         """Compact by ending this session and starting a child with a copy of its config."""
         self.end("compression")
-        child = Session(name, self.age, parent_session_id=self.id, config={**self.config}, **columns)
+        child = Session(
+            name, self.age, parent_session_id=self.id, config={**self.config}, **columns
+        )
         child.say("user", "summary")
         return child
 
