@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/ctxd-project/ctxd/profiles"
+	"github.com/ctxd-project/ctxd/profiles/claudecode"
+	"github.com/ctxd-project/ctxd/profiles/codex"
 	"github.com/ctxd-project/ctxd/profiles/hermes"
 	"github.com/ctxd-project/ctxd/resolver"
 	"github.com/ctxd-project/ctxd/watcher"
@@ -29,6 +31,8 @@ import (
 func Agents() []profiles.Agent {
 	return []profiles.Agent{
 		hermes.Agent{},
+		claudecode.Agent{},
+		codex.Agent{},
 	}
 }
 

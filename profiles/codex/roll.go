@@ -35,10 +35,10 @@ func (l *layout) Roll() (writers map[string]transcript.Writer, kept bool) {
 			if !known || pid > 0 && !profiles.ProcessAlive(pid) {
 				pid = table()[inode]
 			}
-			if known && !profiles.ProcessAlive(pid) {
-				pid = 0 // it has handed the lock on
+			// A child can hold a lock that is still listed under its dead parent.
+			if holders[id] = 0; profiles.ProcessAlive(pid) {
+				holders[id] = pid
 			}
-			holders[id] = pid
 		}
 		writers[id] = transcript.Writer{Life: life, PID: holders[id]}
 	}

@@ -24,6 +24,9 @@ const (
 	// maxSessions bounds what a scan attaches to, as when a copy has given every
 	// old transcript a new time. Sessions that show any other sign are exempt.
 	maxSessions = 1024
+	// searchGap spaces the searches for a session that has no transcript, as
+	// none has before its first prompt.
+	searchGap = 20 * time.Second
 )
 
 // A Follower keeps up with the sessions of one home. It provides the Sessions
@@ -36,8 +39,8 @@ type Follower struct {
 
 	writers map[string]Writer
 	kept    bool
-	missing map[string]bool // IDs with no transcript, until the next full look
-	crowded bool            // a scan has met maxSessions
+	missing map[string]time.Time // when each ID was last searched for in vain
+	crowded bool                 // a scan has met maxSessions
 	notes   []resolver.Note
 
 	// The look in progress.
@@ -51,7 +54,7 @@ func NewFollower(layout Layout) *Follower {
 	return &Follower{
 		layout: layout, tree: tree{folders: map[string]*folder{}},
 		byID: map[string]*session{}, byPath: map[string]*session{},
-		missing: map[string]bool{}, touched: map[*session]bool{},
+		missing: map[string]time.Time{}, touched: map[*session]bool{},
 	}
 }
 
@@ -103,7 +106,7 @@ func (f *Follower) renew() {
 	root, depth := f.layout.Tree()
 	f.tree.add(f.look, root, depth)
 	f.tree.renew(f.look, f.look.Now)
-	clear(f.missing)
+	maps.DeleteFunc(f.missing, func(_ string, at time.Time) bool { return f.look.Now.Sub(at).Abs() > searchGap })
 	for _, s := range f.byID {
 		if s.expired(f.look.Now) && !slices.Contains(f.look.Want, s.id) {
 			f.drop(s)
@@ -129,7 +132,7 @@ func (f *Follower) notice(path string) bool {
 			f.refresh(s, true, nil)
 		}
 	}
-	info := f.tree.examine(path)
+	info := f.examine(path)
 	return info != nil && recent(info.ModTime(), f.look.Now) && f.offer(path, info)
 }
 
@@ -166,11 +169,11 @@ func isOtherFile(path string, known fs.FileInfo) bool {
 
 // find follows the session with the given ID, if it has a transcript.
 func (f *Follower) find(id, cwd string) *session {
-	if f.byID[id] == nil && !f.missing[id] && ValidID(id) {
+	if f.byID[id] == nil && f.missing[id].IsZero() && ValidID(id) {
 		if path := f.layout.Find(id, cwd); path != "" {
 			f.refresh(f.attach(id, path), false, nil)
 		} else if len(f.missing) < maxSessions {
-			f.missing[id] = true
+			f.missing[id] = f.look.Now
 		}
 	}
 	return f.byID[id]
@@ -185,7 +188,7 @@ func (f *Follower) scan() {
 		}
 		budget -= stepCost + len(paths)
 		for _, path := range paths {
-			info := f.tree.examine(path)
+			info := f.examine(path)
 			if info == nil || f.byPath[path] != nil || !recent(info.ModTime(), f.look.Now) {
 				continue
 			}
@@ -194,6 +197,15 @@ func (f *Follower) scan() {
 			}
 		}
 	}
+}
+
+// examine is the tree's, but any transcript may be one that was missing.
+func (f *Follower) examine(path string) fs.FileInfo {
+	info := f.tree.examine(path)
+	if info != nil {
+		clear(f.missing)
+	}
+	return info
 }
 
 // offer follows a transcript, unless its session has a better one.
