@@ -108,7 +108,7 @@ func geminiAttachment(part, blob members, at place) attachment {
 	switch {
 	case !strings.HasPrefix(a.mime, "image/"):
 	case at.imagesOnly:
-		a.drop = append(bareImage(payload).drop, edit{mime, `"image/png"`})
+		a.drop = []edit{bareImage(payload).drop[0], {mime, `"image/png"`}}
 		if mime.Index < payload.Index {
 			a.drop[0], a.drop[1] = a.drop[1], a.drop[0]
 		}

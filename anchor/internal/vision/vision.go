@@ -5,7 +5,7 @@ package vision
 import (
 	"encoding/base64"
 	"image"
-	_ "image/gif" // the four formats that providers accept
+	_ "image/gif" // three of the four formats that providers accept
 	_ "image/jpeg"
 	_ "image/png"
 	"io"
@@ -13,7 +13,7 @@ import (
 	"sort"
 	"strings"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // the fourth
 
 	"github.com/ctxd-project/ctxd/anchor/internal/model"
 )
