@@ -59,7 +59,7 @@ func (h *history) update(db *snapshot, was, now record) (kept int) {
 		counted := now.messageCount - was.messageCount
 		if ends == 2 && now.revision == was.revision && (counted == 0 || counted == int64(len(added))) &&
 			(now.config.anchor.exists() || !was.config.anchor.exists()) {
-			h.ids = append(old, added...)
+			h.ids = append(h.ids, added...)
 			return len(old)
 		}
 	}
