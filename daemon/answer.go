@@ -150,7 +150,11 @@ func (a *answer) windowNotes(shown resolver.Window, beliefNotes []resolver.Note,
 			Fix:     "ctxd window MODEL",
 		})
 	}
-	return slices.Concat(notes, a.resolution.NotesFor(shown), beliefNotes)
+	for _, note := range slices.Concat(a.resolution.NotesFor(shown), beliefNotes) {
+		note.Fix = a.home.aim(note.Fix)
+		notes = append(notes, note)
+	}
+	return notes
 }
 
 // otherNotes gathers the notes about the session and the daemon.

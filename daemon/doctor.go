@@ -109,7 +109,9 @@ func (d *daemon) checkHomes() []ipc.Check {
 
 func checkRoute(a *answer) ipc.Check {
 	window, route := a.status.Window, a.resolution.Route
-	command := func(verb string) string { return resolver.Command(append([]string{"ctxd", verb}, route.Flags()...)...) }
+	command := func(verb string) string {
+		return a.home.aim(resolver.Command(append([]string{"ctxd", verb}, route.Flags()...)...))
+	}
 	check := newCheck("route", render.Route(window.Route)+" in "+route.Home+": "+render.Window(window.Limit))
 
 	aboutFiles := wireNotes(append(a.home.notes(), a.own.notes()...)) // they have their own checks

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,6 +62,15 @@ func (f *homeFacts) notes() []resolver.Note {
 		}
 	}
 	return notes
+}
+
+// aim keeps a command that names this home from being handed on to its active
+// profile, where it would change another config.
+func (f *homeFacts) aim(command string) string {
+	if f.profile.Active != "" && strings.Contains(command, " --home ") {
+		return command + " --profile default"
+	}
+	return command
 }
 
 // newHome returns a home that is read once run is called.

@@ -42,7 +42,7 @@ func newHandler(d *daemon) *handler {
 		"session.close":    decoded(d.closeSession),
 
 		"diagnose":       encoded(diagnose),
-		"probe":          decoded(d.scout.probeNow),
+		"probe":          encoded(d.scout.probeNow),
 		"forget":         encoded(d.forget),
 		"doctor":         encoded(d.doctor),
 		"catalog.update": encoded(d.catalog.updateNow),

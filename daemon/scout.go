@@ -239,14 +239,14 @@ func fixOf(err error) string {
 }
 
 // probeNow is the probe method: the user asked, so any URL will do.
-func (s *scout) probeNow(ctx context.Context, _ *ipc.Call, params ipc.ProbeParams) ([]byte, error) {
+func (s *scout) probeNow(ctx context.Context, _ *ipc.Call, params ipc.ProbeParams) (none ipc.Probed, err error) {
 	q := ipc.Query{Selector: params.Selector, FreshMS: int(reportPatience.Milliseconds())}
 	a, err := s.d.query(ctx, q)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if a.resolution.Route.Model == "" {
-		return nil, ipc.Errorf(ipc.CodeInvalidParams, "no model is known here; name the one to probe")
+		return none, ipc.Errorf(ipc.CodeInvalidParams, "no model is known here; name the one to probe")
 	}
 	target, _ := s.d.targetOf(a)
 	target.Explicit = true
@@ -260,10 +260,10 @@ func (s *scout) probeNow(ctx context.Context, _ *ipc.Call, params ipc.ProbeParam
 		s.record(target, finding, err)
 	}
 	if err != nil {
-		return nil, &ipc.Error{Code: ipc.CodeFailed, Message: err.Error(), Data: &ipc.ErrorData{Fix: fixOf(err)}}
+		return none, &ipc.Error{Code: ipc.CodeFailed, Message: err.Error(), Data: &ipc.ErrorData{Fix: fixOf(err)}}
 	}
 	if a, err = s.d.pick(atOnce(), q); err != nil {
-		return nil, err
+		return none, err
 	}
-	return a.result(explainResult), s.d.keeper.acknowledge()
+	return ipc.Probed{Explanation: a.explanation(), Accepted: finding.Accepted}, s.d.keeper.acknowledge()
 }

@@ -44,7 +44,7 @@ type Rung struct {
 	Why    string    `json:"why"`
 }
 
-// Explanation is the result of explain and probe.
+// Explanation is the result of explain.
 type Explanation struct {
 	Window
 	Known   Limit  `json:"known"` // the best answer with every pin left out
@@ -55,6 +55,14 @@ type Explanation struct {
 	PinFile   string `json:"pin_file"` // the config file whose pins serve this route
 	RouteFile string `json:"route_file,omitempty"`
 	RouteLine int    `json:"route_line,omitempty"`
+}
+
+// Probed is the result of probe.
+type Probed struct {
+	Explanation
+	// Accepted is the size of an oversize prompt that was answered, which is
+	// only a lower bound on the window.
+	Accepted int `json:"accepted_tokens,omitempty"`
 }
 
 // Anchor is the result of anchor.

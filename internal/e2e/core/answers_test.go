@@ -236,6 +236,21 @@ func TestTwoSpellingsOfAHomeAreOneKey(t *testing.T) {
 	r.AwaitStatus(ipc.Selector{Home: r.Path("alias")}, func(s ipc.Status) bool { return s.Window.Tokens == 300_000 })
 }
 
+func TestFixAimsAtTheProfileItIsAbout(t *testing.T) {
+	r, _ := withFallbackHome(t)
+	r.Write(".hermes/config.yaml", "model: {default: us.anthropic.claude-opus-5, provider: bedrock, context_length: 2000000}\n")
+	r.Write(".hermes/profiles/work/config.yaml", unknownOnBedrock)
+	r.Write(".hermes/active_profile", "work\n")
+	root := ipc.Selector{Profile: "default"}
+	if fixed := r.Run(r.Command("sh", "-c", rig.FindNote(r.Status(root).Notes, "pin_above_limit").Fix)); fixed.Code != 0 {
+		t.Fatalf("%+v", fixed)
+	}
+	wantLine(t, r.Status(root), "ctx 1M pinned")
+	if r.Read(".hermes/profiles/work/config.yaml") != unknownOnBedrock {
+		t.Fatal("the fix changed the active profile")
+	}
+}
+
 func TestDoctorFindsAndFixes(t *testing.T) {
 	r, _ := withFallbackHome(t)
 	for config, finding := range map[string]string{
