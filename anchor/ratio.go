@@ -128,15 +128,18 @@ func (r Ratio) fitted(cost func(Sample) int) Ratio {
 	return r
 }
 
-// miss scores how badly r explains its samples. Small charges for framing and
-// for straying from the prior settle ties in favour of the plainest account.
+// miss scores how badly r explains its samples. The worst is left out, so that
+// no fit wins by bending to one turn. Small charges for framing and for straying
+// from the prior settle ties in favour of the plainest account.
 func (r Ratio) miss(cost func(Sample) int) float64 {
 	total := 0.004*math.Abs(float64(r.Framing)) + 0.01*math.Abs(math.Log(r.Scale/r.Prior))
+	worst := 0.0
 	for _, s := range r.Samples {
 		estimate := float64(max(1, r.estimate(s.Counts)))
-		total += weight(s.Text) * min(oddMiss, math.Abs(float64(cost(s))/estimate-1))
+		miss := weight(s.Text) * min(oddMiss, math.Abs(float64(cost(s))/estimate-1))
+		total, worst = total+miss, max(worst, miss)
 	}
-	return total
+	return total - worst
 }
 
 type vote struct{ scale, weight float64 }

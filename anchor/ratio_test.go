@@ -40,7 +40,7 @@ func TestOneOddTurnCannotSkewARatio(t *testing.T) {
 		odd := sample(1, rapid.IntRange(1, 500_000).Draw(t, "odd text"), rapid.IntRange(1, 900_000).Draw(t, "odd growth"))
 		at := rapid.IntRange(0, len(samples)).Draw(t, "at")
 		r := PriorRatio("").Learn(samples[:at]...).Learn(odd).Learn(samples[at:]...)
-		if got := r.Value(); got < 1.27 || got > 1.33 {
+		if got := r.Value(); got < 1.295 || got > 1.305 {
 			t.Fatalf("got %.3f", got)
 		}
 	})
