@@ -29,7 +29,7 @@ func (Agent) Name() string { return "hermes" }
 // profiles are found by reading them.
 func (Agent) Homes(env profiles.Env) []string {
 	homes := []string{defaultRoot(env)}
-	named := settings.ExpandHome(os.Expand(strings.TrimSpace(env.Getenv("HERMES_HOME")), env.Getenv), env)
+	named := settings.ExpandPath(env.Getenv("HERMES_HOME"), env)
 	if dir, err := filepath.Abs(named); named != "" && err == nil && dir != homes[0] {
 		return []string{dir, homes[0]}
 	}

@@ -4,7 +4,6 @@ package own
 
 import (
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -86,7 +85,7 @@ func (f *File) homes(c *settings.Config) (homes []string) {
 		entries = entries[0].Children()
 	}
 	for _, entry := range entries {
-		home := settings.ExpandHome(os.Expand(c.Text(entry), f.env.Getenv), f.env)
+		home := settings.ExpandPath(c.Text(entry), f.env)
 		if filepath.IsAbs(home) {
 			homes = append(homes, filepath.Clean(home))
 		} else if entry.IsSet() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -107,7 +108,7 @@ func (r *Reader) readAWSRegion(p *lastgood.Pass) string {
 	if region := cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION")); region != "" {
 		return region
 	}
-	path := ExpandHome(cmp.Or(getenv("AWS_CONFIG_FILE"), "~/.aws/config"), r.env)
+	path := ExpandPath(cmp.Or(getenv("AWS_CONFIG_FILE"), "~/.aws/config"), r.env)
 	if r.aws == nil || r.aws.Path != path {
 		r.aws = &lastgood.File[*ini.File]{Path: path, Limit: yamldoc.MaxBytes, Parse: parseAWSConfig}
 	}
@@ -130,8 +131,10 @@ func parseAWSConfig(text []byte) (*ini.File, error) {
 	return file, nil
 }
 
-// ExpandHome replaces a leading ~ with the user's home directory.
-func ExpandHome(path string, env profiles.Env) string {
+// ExpandPath replaces variables, and a leading ~ with the user's home directory.
+// A variable that is not set stays, or $NOWHERE/etc would become /etc.
+func ExpandPath(path string, env profiles.Env) string {
+	path = os.Expand(strings.TrimSpace(path), func(name string) string { return cmp.Or(env.Getenv(name), "$"+name) })
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return filepath.Join(env.UserHome, path[1:])
 	}
