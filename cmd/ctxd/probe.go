@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -42,7 +41,7 @@ is billed in full and proves only that the window is at least that large.`,
 			params := ipc.ProbeParams{Selector: app.selector(args...)}
 			switch {
 			case oversize:
-				if params, err = app.agreeOversize(cmd, params.Selector, size, yes); err != nil {
+				if params.Oversize, err = app.agreeOversize(cmd, params.Selector, size, yes); err != nil {
 					return err
 				}
 			case size != "":
@@ -58,26 +57,25 @@ is billed in full and proves only that the window is at least that large.`,
 	return cmd
 }
 
-// agreeOversize shows what would be sent and returns the params that send it.
-// They name the route that was shown, so a session that switches model
-// meanwhile cannot move the bill to another.
-func (a *app) agreeOversize(cmd *cobra.Command, sel ipc.Selector, size string, yes bool) (params ipc.ProbeParams, err error) {
+// agreeOversize shows what would be sent and returns its size once that is agreed.
+func (a *app) agreeOversize(cmd *cobra.Command, sel ipc.Selector, size string, yes bool) (tokens int, err error) {
+	query := ipc.Query{Selector: sel, FreshMS: freshMS}
 	var e ipc.Explanation
-	if err := a.call(cmd.Context(), "explain", ipc.Query{Selector: sel, FreshMS: freshMS}, &e); err != nil {
-		return params, err
+	if err := a.call(cmd.Context(), "explain", query, &e); err != nil {
+		return 0, err
 	}
 	route := resolver.Route(e.Route)
 	if route.Model == "" || !route.IsBedrock() {
-		return params, errors.New("--oversize is for a Bedrock model, and none is selected; plain `ctxd probe` asks other providers")
+		return 0, errors.New("--oversize is for a Bedrock model, and none is selected; plain `ctxd probe` asks other providers")
 	}
-	tokens := min(max(usualOversize, e.Known.Tokens+e.Known.Tokens/10), probe.MaxOversize)
+	tokens = min(max(usualOversize, e.Known.Tokens+e.Known.Tokens/10), probe.MaxOversize)
 	if size != "" {
 		if tokens, err = resolver.ParseTokens(size); err != nil {
-			return params, err
+			return 0, err
 		}
 	}
 	if tokens > probe.MaxOversize {
-		return params, fmt.Errorf("a request to Bedrock holds at most %s tokens", render.Count(probe.MaxOversize))
+		return 0, fmt.Errorf("a request to Bedrock holds at most %s tokens", render.Count(probe.MaxOversize))
 	}
 
 	fmt.Fprintf(a.errOut, "This sends one prompt of about %s tokens (%s) to %s.\n",
@@ -88,28 +86,27 @@ func (a *app) agreeOversize(cmd *cobra.Command, sel ipc.Selector, size string, y
 		reply, _ := bufio.NewReader(a.in).ReadString('\n') // No input is a no.
 		if reply = strings.ToLower(strings.TrimSpace(reply)); reply != "y" && reply != "yes" {
 			fmt.Fprintln(a.errOut, "Nothing was sent. A script can agree with --yes.")
-			return params, exitNo
+			return 0, exitNo
 		}
 	}
-	shown := ipc.Selector{Home: cmp.Or(route.Home, sel.Home), Provider: route.Provider, Model: route.Model, BaseURL: route.BaseURL}
-	if sel.Profile != "" {
-		shown.Home, shown.Profile = sel.Home, sel.Profile // A root's path alone means its active profile.
+	// While the question stood, a session may have switched to a dearer model.
+	var current ipc.Window
+	if err := a.call(cmd.Context(), "window", query, &current); err != nil {
+		return 0, err
 	}
-	return ipc.ProbeParams{Selector: shown, Oversize: tokens}, nil
+	if current.Route != e.Route {
+		return 0, errors.New("the selected model has changed meanwhile, so nothing was sent")
+	}
+	return tokens, nil
 }
 
-func (a *app) printProbed(result probed) {
+func (a *app) printProbed(result ipc.Probed) {
 	if result.Accepted > 0 {
 		a.printf("The model accepted %s tokens. Its window is at least that; how much more is unknown.\n\n", render.Count(result.Accepted))
 	}
 	a.printWindow(result.Window)
-	if result.Known != result.Limit && result.Source == string(resolver.Pinned) {
+	if result.Source == string(resolver.Pinned) {
 		a.printf("\nWithout the pin: %s\n", render.Window(result.Known))
 	}
 	a.printNotes(result.Notes)
-}
-
-type probed struct {
-	ipc.Explanation
-	Accepted int `json:"accepted_tokens"`
 }

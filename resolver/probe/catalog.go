@@ -19,7 +19,7 @@ import (
 
 const (
 	stockCatalogURL = "https://models.dev/api.json"
-	maxCatalogBytes = 32 << 20
+	maxCatalogBytes = 64 << 20
 	catalogTimeout  = 2 * time.Minute
 	maxRedirects    = 5
 )

@@ -55,7 +55,7 @@ func TestBadDownloadKeepsTheCopy(t *testing.T) {
 		"not a models.dev catalogue": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"error":"hush"}`) },
 		"502":                        func(w http.ResponseWriter, _ *http.Request) { http.Error(w, goodCatalog, http.StatusBadGateway) },
 		"304":                        func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotModified) },
-		"more than 32 MiB":           func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "1000000000") },
+		"more than 64 MiB":           func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "1000000000") },
 		"redirects":                  func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", http.StatusFound) },
 		"closed the connection": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "1000")

@@ -187,8 +187,8 @@ func readBody(body io.Reader) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	whole := append(head, make([]byte, size)...)
-	_, err = spool.ReadAt(whole[len(head):], 0)
+	whole := make([]byte, len(head)+int(size))
+	_, err = spool.ReadAt(whole[copy(whole, head):], 0)
 	return whole, err
 }
 

@@ -141,7 +141,7 @@ var windowCases = []struct {
 		"GET /api/ps": `{"models":[]}`, "POST /api/show": `{` + ollamaInfo + `}`}},
 	{name: "Ollama, cloud model", model: "big:cloud", tokens: 8192, pages: pages{
 		"GET /api/ps": `{"models":[]}`, "POST /api/show": `{` + ollamaInfo + `}`}},
-	{name: "Ollama, unknown model", model: "nope", failure: "does not have", pages: pages{"GET /api/ps": `{"models":[]}`}},
+	{name: "Ollama, unknown model", model: "nope", failure: "ollama list", pages: pages{"GET /api/ps": `{"models":[]}`}},
 	{name: "LM Studio", provider: "lmstudio", model: "g/gemma", tokens: 4096, pages: pages{"GET /api/v1/models": studioModels}},
 	{name: "LM Studio, second instance", model: "g/gemma:2", tokens: 2048, pages: pages{"GET /api/v1/models": studioModels}},
 	{name: "LM Studio, not loaded", model: "cold", path: "/api/v1", failure: "has not loaded", pages: pages{"GET /api/v1/models": studioModels}},

@@ -22,7 +22,7 @@ func readOllamaLoaded(doc gjson.Result, model string) answer {
 			return answer{tokens: n, detail: "Ollama's context_length for the loaded model"}
 		}
 	}
-	return answer{then: &query{ollamaShow, readOllamaModelfile}, absent: "Ollama does not have this model"}
+	return answer{then: &query{ollamaShow, readOllamaModelfile}, absent: "Ollama would not describe this model: check its name with `ollama list`"}
 }
 
 // readOllamaModelfile reads /api/show for a model that is not in memory.
