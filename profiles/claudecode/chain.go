@@ -147,17 +147,21 @@ func (c *chain) noteStray(l *line, offChain bool) {
 	}
 }
 
-// adoptStrays counts the tool results that answer a response on the chain, and
-// drops the anchor's own blocks, which its usage covers.
+// adoptStrays counts the tool results that answer a response on the chain,
+// unless a prompt has taken their place. It drops the anchor's own blocks, which its usage covers.
 func (c *chain) adoptStrays() {
 	var anchored uint64
 	if c.anchor != nil {
 		anchored = c.anchor.Data.response
 	}
-	chained := c.pending
+	chained := func(match func(*row) bool) bool {
+		return slices.ContainsFunc(c.pending, func(l *line) bool { return match(&l.Data) })
+	}
 	for _, stray := range c.strays {
-		response := c.responses[stray.Data.parent]
-		if response != 0 && (response == anchored || slices.ContainsFunc(chained, func(l *line) bool { return l.Data.response == response })) {
+		call := stray.Data.parent
+		response := c.responses[call]
+		live := response != 0 && (response == anchored || chained(func(r *row) bool { return r.response == response }))
+		if live && !chained(func(r *row) bool { return r.kind == prompt && r.parent == call }) {
 			c.pending = append(c.pending, stray)
 		}
 	}

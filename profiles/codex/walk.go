@@ -167,7 +167,7 @@ func (w *walk) stretch(model string) transcript.Stretch {
 		summary := c.log.Price(c.line, meter, c.Data.summary)
 		summary.Aside = true
 		s.Unlisted, s.Entries = preambleTokens, append(s.Entries, transcript.Entry{Message: summary})
-	case len(w.pending) > 0:
+	default:
 		s.Unlisted = preambleTokens
 	}
 	slices.Reverse(s.Entries)
