@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"unicode"
@@ -83,6 +84,9 @@ func uninstallSystemd(ctx context.Context, in *Installer) error {
 		}
 	} else {
 		in.Advise("No systemd user manager answers, so nothing was stopped.")
+		if !in.DryRun {
+			_ = os.Remove(in.unitPath("sockets.target.wants/" + socketName)) // there only if it was enabled
+		}
 	}
 	for _, name := range units {
 		if err := in.RemoveFile(in.unitPath(name)); err != nil {

@@ -153,7 +153,7 @@ func TestConsecutiveAnchorsTeachTheRatio(t *testing.T) {
 func TestLongHistoriesAnswerFirstFromTheirEnd(t *testing.T) {
 	t.Parallel()
 	home, _ := setUp(t, `connect()
-		e = Session("estimated"); e.fill(1100)
+		e = Session("estimated"); e.fill(7000, 5)
 		s = Session(); s.fill(1100); s.turn(900_000); `+toolRow)
 	o := observe(t, home)
 	o.look(true)
@@ -164,7 +164,7 @@ func TestLongHistoriesAnswerFirstFromTheirEnd(t *testing.T) {
 	if got, want := countsOf(o.settle()["s"]), (counts{anchor.Anchored, 900_000, 1}); got != want {
 		t.Errorf("the last answer is %v, want %v", got, want)
 	}
-	if exact := used(o.sessions["estimated"]); exact < 11_000 || rough < exact*9/10 || rough > exact*11/10 {
+	if exact := used(o.sessions["estimated"]); o.sessions["estimated"].Tally.AppendedMessages != 7000 || exact < 49_000 || rough < exact*9/10 || rough > exact*11/10 {
 		t.Errorf("with no anchor, the first answer is %d and the last %d", rough, exact)
 	}
 }

@@ -84,12 +84,14 @@ type prefix struct {
 }
 
 func (p *prefix) add(r row) {
+	pair := make([]byte, 0, 96)
 	for i, fingerprint := range r.fingerprints() {
 		opening := byte(',')
 		if p.rows == 0 {
 			p.hashes[i], opening = sha256.New(), '['
 		}
-		p.hashes[i].Write(appendCanonical(append(make([]byte, 0, 96), opening), []any{r.role, fingerprint}))
+		pair = append(appendASCII(append(pair[:0], opening, '['), r.role), ',')
+		p.hashes[i].Write(append(appendASCII(pair, fingerprint), ']'))
 	}
 	p.rows++
 }

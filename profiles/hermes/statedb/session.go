@@ -92,7 +92,8 @@ func (s *session) read(db *snapshot, now record) {
 	switch {
 	case stored != s.anchor.storedAnchor:
 		s.place(db, stored, kept, cut || !watched)
-		s.anchor.outlived = s.anchor.outlived || stored == parent.config.anchor // a child starts with a copy
+		// A child starts with a copy of its parent's anchor, and a branch with its rows too.
+		s.anchor.outlived = s.anchor.outlived || stored == parent.config.anchor && !stored.fits(db, ids)
 	case kept < s.anchor.base:
 		s.anchor = placement{storedAnchor: stored, outlived: true}
 	case rewritten || !s.anchor.verified && len(ids) != kept:
@@ -103,7 +104,7 @@ func (s *session) read(db *snapshot, now record) {
 	if rerouted {
 		s.counter.ledger.Rerouted()
 	}
-	s.count(db, !watched || rewritten || kept < s.counter.next())
+	s.count(db, !watched || rewritten || kept < s.counter.next)
 }
 
 // route returns the chosen route, unless a failover has since used another.
@@ -151,13 +152,13 @@ func (s *session) count(db *snapshot, stale bool) {
 	if moved := p.storedAnchor != c.anchor || p.base != c.base; stale || moved && !c.follow(db, meter, ids, p) {
 		c.restart(p.storedAnchor, p.base)
 	}
-	if !p.exists() && c.next() == 0 && len(ids) > 0 {
+	if !p.exists() && c.next == 0 && len(ids) > 0 {
 		c.addSystemPrompt(db, meter, s.record.id)
 	}
 	c.verified = p.verified
 	c.advance(db, meter, ids)
-	s.reading.tally = c.tally(len(ids) - c.next())
-	s.behind = c.next() < len(ids) || !s.anchor.checked
+	s.reading.tally = c.tally(len(ids) - c.next)
+	s.behind = c.next < len(ids) || !s.anchor.checked
 }
 
 // glance gives the first answer for a long history from its last rows alone.
@@ -179,7 +180,7 @@ func (s *session) glance(db *snapshot) {
 		}
 	}
 	c.advance(db, anchor.Meter{Model: s.reading.route.Model}, tail)
-	s.reading.tally, s.behind = c.tally(rows-c.next()), true
+	s.reading.tally, s.behind = c.tally(rows-c.next), true
 	if stored.exists() {
 		s.reading.tally.Messages = stored.count + len(tail) - c.base
 	}
