@@ -71,9 +71,9 @@ func (f figure) boundsTokens(kind Kind) bool {
 	case namesWindow(f.lead), isWindow(f.after):
 		return true
 	}
-	// A bare "maximum" may be the output's, or that of one file.
+	// A bare "maximum" may be the output's, one file's or an account's.
 	afterOutput := namesOutput(f.lead) || namesOutput(f.before) && !namesWindow(f.before)
-	return kind == Overflow && !afterOutput && !aboutPart(f.before)
+	return kind == Overflow && !afterOutput && !aboutPart(f.before) && !namesAccount(f.before+f.after)
 }
 
 func aboutPart(text string) bool { return blamesPart(text) && !blamesRequest(text) }

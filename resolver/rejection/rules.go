@@ -9,8 +9,8 @@ var kindRules = []struct {
 	statuses []int
 	says     func(string) bool
 }{
-	// "Tokens limit exceeded" then means what the credit will buy.
-	{kind: Other, statuses: []int{http.StatusPaymentRequired}},
+	// A limit on tokens then means what the credit will buy, which OpenRouter words as if it were a window.
+	{kind: Other, statuses: []int{http.StatusPaymentRequired}, says: matcher(` (?:(?:code|status) 402|prompt tokens limit exceeded) `)},
 	// An allowance over time is never a window, though it may be "too large" and count tokens.
 	{kind: RateLimit, says: matcher(` (?:(?:per|/|each|every|this) (?:min|minute|second|sec|hour|day|week|month)|[io]?tp[mdh]|rp[md]|
 		(?:daily|hourly|weekly|monthly|minute|day) .. (?:limit|quota)|concurren\w+|enqueued|too many tokens , please wait) `)},
@@ -26,7 +26,7 @@ var kindRules = []struct {
 	{kind: Overflow, says: matcher(` (?:OVER ... WINDOW|WINDOW ... (?:OVER|full|reached|not enough|only \d+)|(?:max|maximum|fits?|but|reached|out of room) .. WINDOW|
 		total tokens with output ... BOUND) `)},
 	{kind: RateLimit, statuses: []int{http.StatusTooManyRequests},
-		says: matcher(` (?:rate limit\w*|ratelimit\w*|throttl\w+|too many requests|quota|resource exhausted|usage limit|allowance) `)},
+		says: matcher(` (?:rate limit\w*|ratelimit\w*|throttl\w+|too many requests|quota|resource exhausted|usage limit|token usage|allowance|(?:code|status) 429) `)},
 	// There a token is a credential.
 	{kind: Other, statuses: []int{http.StatusUnauthorized}, says: matcher(` (?:(?:access|auth|bearer|api|refresh) token|trial|your (?:plan|account)) `)},
 	{kind: Overflow, says: matcher(` (?:(?:inputs?|prompt) tokens? ... OVER|(?:input|prompt) (?:is |was )?too long) `)},
@@ -100,6 +100,7 @@ var (
 	isWindow      = followedBy(`(?:tokens? )?(?:maximum )?WINDOW`)
 	namesInput    = matcher(` (?:(?:inputs?|prompt) (?:tokens?|limit)|(?:max|maximum|allowed|of) (?:input|prompt) length) `)
 	namesOutput   = matcher(` (?:OUTPUT|with output|the (?:output|completion)) `)
+	namesAccount  = matcher(` (?:usage|used|consumed|budget|plan|tier|organi[sz]ation|api key) `)
 	namesBytes    = matcher(` (?:PAYLOAD|size) `)
 	namesText     = matcher(` (?:string|characters?|chars) `)
 	blamesPart    = matcher(` (?:PART ... (?:OVER|BOUND)|(?:max|maximum) .. PART|per PART|expected max length) `)

@@ -67,7 +67,7 @@ func echoes(key, value string) bool {
 	isCount := value != "" && '0' <= value[0] && value[0] <= '9'
 	return !isCount && slices.Contains([]string{
 		"input", "inputs", "prompt", "system", "contents", "request", "request_body", "requestBodyValues",
-		"failed_generation", "flagged_input", "delta",
+		"failed_generation", "flagged_input", "delta", "choices",
 	}, key)
 }
 
