@@ -2,7 +2,6 @@ package resolver
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -69,7 +68,7 @@ func explain(ladder []claim, winner int) []Rung {
 		rungs[i] = c.Rung
 		switch {
 		case i == winner && c.Source == Fallback:
-			rungs[i].Won, rungs[i].Why = true, "nothing above it knows this model: "+fallbackWords
+			rungs[i].Won, rungs[i].Why = true, "no other source knows"
 		case i == winner && slices.ContainsFunc(ladder[:i], claim.stands):
 			rungs[i].Won, rungs[i].Why = true, "caps whatever the others give"
 		case i == winner:
@@ -188,7 +187,7 @@ func settleInputLimit(ladder []claim) int {
 	c.Tokens = c.input
 	if next.Source != Fallback && next.Tokens > c.input {
 		c.Why = "limits only the prompt, so it sets the input limit and not the window"
-		next.detail = fmt.Sprintf("%s; input limit detected %s", next.window().Detail, c.detail)
+		next.detail = next.window().Detail + "; input limit detected " + c.detail
 		next.input = c.input
 	}
 	return c.input

@@ -42,18 +42,18 @@ func routeNotes(r Resolution, l Learned) []Note {
 
 // fallbackNote offers the step most likely to find the real window, and the pin for those who know it.
 func fallbackNote(route Route, l Learned) Note {
-	step, fix := "A newer catalogue may list it", Command("ctxd", "catalog", "update")
+	step, fix := "Otherwise a newer catalogue may list it", Command("ctxd", "catalog", "update")
 	switch {
 	case route.IsBedrock() && bedrock.Parse(route.Model).Opaque() && len(l.BaseModels) == 0:
-		step, fix = "AWS can say which model this ARN stands for", route.command("probe")
+		step, fix = "Otherwise AWS can say which model this ARN stands for", route.command("probe")
 	case route.IsBedrock():
-		step, fix = "Bedrock names a window only when it rejects an oversized prompt; ctxd asks before sending one", route.command("probe", "--oversize")
+		step, fix = "Otherwise Bedrock may name it by rejecting an oversized prompt, which ctxd asks before sending", route.command("probe", "--oversize")
 	case route.ServedBy() == "" && route.BaseURL != "":
-		step, fix = "The server may tell", route.command("probe")
+		step, fix = "Otherwise the server may tell", route.command("probe")
 	}
 	return Note{
 		Code:    NoteFallback,
-		Message: fmt.Sprintf("the window of %s is a %s. If you know it, run `ctxd pin TOKENS` for this route. %s", route.Model, fallbackWords, step),
+		Message: fmt.Sprintf("this window is a %s. If you know the real one, run `%s`. %s", fallbackWords, route.command("pin", "TOKENS"), step),
 		Fix:     fix,
 	}
 }
@@ -76,11 +76,15 @@ func pinAboveLimitNote(route Route, pinned, limit Window) Note {
 }
 
 func disprovedNote(r Resolution, accepted int) Note {
+	better := accepted
+	if r.Known.Source != Fallback {
+		better = max(better, r.Known.Tokens)
+	}
 	return Note{
 		Code: NoteWindowDisproved,
 		Message: fmt.Sprintf("the window of %s tokens (%s) is too small: the provider accepted a prompt of %s",
 			Commas(r.Window.Tokens), r.Window.Source, Commas(accepted)),
-		Fix: r.Route.command("pin", strconv.Itoa(max(accepted, r.Known.Tokens))),
+		Fix: r.Route.command("pin", strconv.Itoa(better)),
 	}
 }
 

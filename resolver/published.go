@@ -113,12 +113,16 @@ func spellings(p provider, model string) []string {
 }
 
 func rowClaim(source Source, c *catalog.Catalog, section string, row catalog.Row) claim {
-	whose := "models.dev"
+	whose := "the models.dev row"
 	if c == catalog.Builtin() {
-		whose = "built-in"
+		whose = "the built-in row"
 	}
-	name := fmt.Sprintf("the %s row for %s at %s (%s)", whose, row.Model, section, row.Date)
-	return claim{Rung: Rung{Source: source, Name: name, Tokens: row.Tokens, Origin: Origin{File: c.File}}, input: row.InputTokens, date: row.Date}
+	return claim{
+		Rung:   Rung{Source: source, Name: fmt.Sprintf("%s (%s)", whose, row.Date), Tokens: row.Tokens, Origin: Origin{File: c.File}},
+		input:  row.InputTokens,
+		detail: fmt.Sprintf("%s for %s at %s (%s)", whose, row.Model, section, row.Date),
+		date:   row.Date,
+	}
 }
 
 // family borrows a window for a model that someone other than its vendor serves, or that is too new for the tables.
@@ -149,9 +153,11 @@ func (s shelf) relative(section, model string) claim {
 		return silent(Family, "family", "no vendor lists this model or an earlier version of it")
 	}
 	c := rowClaim(Family, kin.From, section, kin.Row)
-	c.detail = "borrowed from its nearest relative: " + c.Name
+	c.Name = fmt.Sprintf("%s at %s (%s)", kin.Model, section, kin.Date)
 	if kin.Same {
-		c.detail = "the vendor's own figure, which this route may not serve in full: " + c.Name
+		c.detail = "borrowed from " + c.detail + "; this route may serve less"
+	} else {
+		c.detail = "borrowed from its nearest relative: " + c.detail
 	}
 	return c
 }

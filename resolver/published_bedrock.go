@@ -3,6 +3,7 @@ package resolver
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ctxd-project/ctxd/resolver/bedrock"
 	"github.com/ctxd-project/ctxd/resolver/catalog"
@@ -47,7 +48,7 @@ func (s shelf) bedrockModel(id bedrock.ID) (tables, guesses []claim) {
 		tables = append(tables, s.lookup(CatalogID(providerBedrock), ids)...)
 	}
 
-	family := silent(Family, "family", "on Bedrock, only Anthropic, OpenAI and xAI models borrow their vendor's window")
+	family := silent(Family, "family", "on Bedrock, only Claude, GPT and Grok borrow a window")
 	if hasBedrockFamily(id) {
 		family = s.relative(id.Vendor, id.Name())
 		family.input = 0 // Bedrock's cards share the whole window between input and output
@@ -64,16 +65,20 @@ func (s shelf) bedrockModel(id bedrock.ID) (tables, guesses []claim) {
 // hasBedrockFamily reports whether Bedrock serves this vendor's models at the vendor's own size. It runs open weights
 // itself, often with less, and there a borrowed window would get requests rejected.
 func hasBedrockFamily(id bedrock.ID) bool {
-	return id.Vendor == "anthropic" || id.Vendor == "openai" || id.Vendor == "xai"
+	return id.Vendor == "anthropic" || id.Vendor == "xai" || id.Vendor == "openai" && !strings.HasPrefix(id.Name(), "gpt-oss")
 }
 
 func cardClaim(source Source, card bedrock.Card) claim {
-	name := fmt.Sprintf("the Bedrock card for %s (%s)", card.ID, card.Date)
+	what, remark := "the Bedrock card", ""
 	switch {
 	case card.Secondhand:
-		name = fmt.Sprintf("the built-in Bedrock row for %s (%s, from public catalogues)", card.ID, card.Date)
+		what, remark = "the built-in row", ", from public catalogues"
 	case card.Tokens() < card.Stated:
-		name = fmt.Sprintf("the limit that Bedrock enforces for %s (%s; its card says %s)", card.ID, card.Date, Commas(card.Stated))
+		what, remark = "Bedrock's enforced limit", "; its card says "+Commas(card.Stated)
 	}
-	return claim{Rung: Rung{Source: source, Name: name, Tokens: card.Tokens()}, date: catalog.ParseDate(card.Date)}
+	return claim{
+		Rung:   Rung{Source: source, Name: fmt.Sprintf("%s (%s)", what, card.Date), Tokens: card.Tokens()},
+		detail: fmt.Sprintf("%s for %s (%s%s)", what, card.ID, card.Date, remark),
+		date:   catalog.ParseDate(card.Date),
+	}
 }

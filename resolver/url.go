@@ -37,9 +37,15 @@ func parseURL(raw string) *url.URL {
 		scheme, rest, hasScheme = "https", raw, false
 	}
 	u, err := url.Parse(scheme + "://" + rest)
-	// A slash in a password ends the host early. An @ that starts a segment is Cloudflare's, as in /run/@cf/.
-	if at := strings.LastIndexByte(rest, '@'); at > 0 && (err != nil || rest[at-1] != '/' && !strings.Contains(u.RawQuery, "@")) {
+	at := strings.LastIndexByte(rest, '@')
+	if err != nil && at >= 0 {
 		u, err = url.Parse(scheme + "://" + rest[at+1:])
+	} else if err == nil && at > 0 && rest[at-1] != '/' && strings.ContainsAny(rest[:at], "/?#") {
+		// In user:12/34@host, what parsed as the host is the start of a credential. Taking the other host
+		// instead would name a server that an HTTP client is not going to.
+		if u.User != nil || !strings.Contains(u.Host, ".") && u.Hostname() != "localhost" {
+			return nil
+		}
 	}
 	if err != nil || u.Hostname() == "" {
 		return nil

@@ -33,14 +33,11 @@ func (c Card) Tokens() int {
 
 // Card returns the card of the model that the ID names. IDs match whole: zai.glm-5.9 is not zai.glm-5.
 func (id ID) Card() (Card, bool) {
-	card, ok := table().cards[id.Key()]
+	card, ok := table().cards[revisionless(id.Base)]
 	return card, ok
 }
 
-// Key is equal for all IDs of one model. It leaves out the first revision's "-v1:0", which AWS writes
-// in full, in part or not at all.
-func (id ID) Key() string { return revisionless(id.Base) }
-
+// revisionless leaves out the first revision's "-v1:0", which AWS writes in full, in part or not at all.
 func revisionless(base string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(base, ":0"), "-v1")
 }

@@ -29,7 +29,7 @@ type ID struct {
 func Parse(s string) ID {
 	var id ID
 	s = strings.TrimSpace(s)
-	id.Wrapper, s = cutWrapper(s)
+	id.Wrapper, id.Region, s = cutWrapper(s)
 	if fields := strings.SplitN(s, ":", 6); len(fields) == 6 && strings.EqualFold(fields[0], "arn") {
 		id.ARN, id.Partition, id.Region = s, fields[1], fields[3]
 		id.ResourceType, s, _ = strings.Cut(fields[5], "/")
@@ -64,18 +64,23 @@ func isVendor(name string) bool {
 	return ok
 }
 
-// cutWrapper removes the prefixes with which LiteLLM and others pick a provider and an API.
-func cutWrapper(s string) (wrapper, rest string) {
-	first := []string{"bedrock", "bedrock_mantle", "bedrock_converse", "amazon-bedrock"}
-	end := strings.IndexAny(s, "/:")
-	if end < 0 || !slices.Contains(first, strings.ToLower(s[:end])) {
-		return "", s
+// cutWrapper removes the prefixes with which LiteLLM and others pick the provider, then an API or a region.
+func cutWrapper(s string) (wrapper, region, rest string) {
+	providers := []string{"bedrock", "bedrock_mantle", "bedrock_converse", "amazon-bedrock"}
+	end := strings.IndexAny(s, "/:") + 1
+	if end == 0 || !slices.Contains(providers, strings.ToLower(s[:end-1])) {
+		return "", "", s
 	}
-	end++
-	if api, _, ok := strings.Cut(s[end:], "/"); ok && slices.Contains([]string{"converse", "converse_like", "invoke", "mantle"}, api) {
-		end += len(api) + 1
+	for {
+		segment, _, ok := strings.Cut(s[end:], "/")
+		if !ok || strings.ContainsAny(segment, ".:") { // the ID or ARN itself
+			return s[:end], region, s[end:]
+		}
+		if strings.Count(segment, "-") >= 2 {
+			region = segment
+		}
+		end += len(segment) + 1
 	}
-	return s[:end], s[end:]
 }
 
 // cutSize removes a provisioned-throughput suffix: ":24k" is a size, and ":mm" only marks a multimodal variant.

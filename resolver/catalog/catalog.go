@@ -2,6 +2,8 @@
 package catalog
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -48,12 +50,12 @@ func (r row) export() Row { return Row{r.model, int(r.tokens), int(r.input), r.d
 // Rows without a usable window are left out. A document with none at all is an error, so that an error page
 // never replaces a good copy.
 func Parse(data []byte) (*Catalog, error) {
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if tooDeep(text) || !gjson.Valid(text) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if !json.Valid(data) { // unlike gjson's, this check bounds the nesting
 		return nil, errors.New("not valid JSON")
 	}
 	c := &Catalog{providers: map[string]*listing{}}
-	gjson.Parse(text).ForEach(func(id, provider gjson.Result) bool {
+	gjson.ParseBytes(data).ForEach(func(id, provider gjson.Result) bool {
 		if l := parseListing(provider); len(l.rows) > 0 {
 			c.add(strings.Clone(strings.ToLower(id.Str)), l)
 		}
@@ -63,23 +65,6 @@ func Parse(data []byte) (*Catalog, error) {
 		return nil, errors.New("not a models.dev catalogue: no model has a limit.context")
 	}
 	return c, nil
-}
-
-// tooDeep guards the validator, which recurses, against a document that is nothing but opening brackets.
-// Brackets inside strings are counted too; real catalogues have a few at most.
-func tooDeep(text string) bool {
-	depth := 0
-	for _, c := range []byte(text) {
-		switch c {
-		case '{', '[':
-			if depth++; depth > 10_000 {
-				return true
-			}
-		case '}', ']':
-			depth = max(depth-1, 0)
-		}
-	}
-	return false
 }
 
 func parseListing(provider gjson.Result) *listing {

@@ -9,33 +9,37 @@ import (
 // Vendor returns the models.dev ID of the company that makes a model, judged by its name, or "".
 func Vendor(model string) string { return parseName(model).vendor() }
 
+// brands holds the first word of each model name that one vendor owns.
+var brands = []struct {
+	vendor string
+	names  []string
+}{
+	{"anthropic", []string{"claude"}},
+	{"openai", []string{"gpt", "o"}},
+	{"xai", []string{"grok"}},
+	{"google", []string{"gemini", "gemma"}},
+	{"deepseek", []string{"deepseek"}},
+	{"llama", []string{"llama"}},
+	{"alibaba", []string{"qwen", "qwq"}},
+	{"mistral", []string{"mistral", "ministral", "magistral", "devstral", "codestral", "pixtral"}},
+	{"moonshotai", []string{"kimi"}},
+	{"zai", []string{"glm"}},
+	{"minimax", []string{"minimax"}},
+	{"cohere", []string{"command"}},
+	{"nvidia", []string{"nemotron"}},
+	{"xiaomi", []string{"mimo"}},
+	{"stepfun", []string{"step"}},
+	{"upstage", []string{"solar"}},
+	{"perplexity", []string{"sonar"}},
+	{"inception", []string{"mercury"}},
+	{"poolside", []string{"laguna"}},
+}
+
 func (n name) vendor() string {
-	if len(n.words) == 0 {
-		return ""
-	}
-	switch n.words[0] {
-	case "claude":
-		return "anthropic"
-	case "gpt", "o":
-		return "openai"
-	case "grok":
-		return "xai"
-	case "gemini", "gemma":
-		return "google"
-	case "deepseek":
-		return "deepseek"
-	case "llama":
-		return "llama"
-	case "qwen", "qwq":
-		return "alibaba"
-	case "mistral", "ministral", "magistral", "devstral", "codestral", "pixtral":
-		return "mistral"
-	case "kimi":
-		return "moonshotai"
-	case "glm":
-		return "zai"
-	case "minimax":
-		return "minimax"
+	for _, brand := range brands {
+		if len(n.words) > 0 && slices.Contains(brand.names, n.words[0]) {
+			return brand.vendor
+		}
 	}
 	return ""
 }
@@ -101,7 +105,7 @@ func (n name) relatives(catalogs []*Catalog, provider, family string) []Relative
 			continue
 		}
 		for _, m := range l.kin[family] {
-			if m.version > n.version || m.version == unversioned && n.version != unversioned && n.version != newest {
+			if m.version > n.version {
 				continue
 			}
 			r := Relative{Row: l.rows[m.row].export(), From: c, member: m}
