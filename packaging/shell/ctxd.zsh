@@ -3,7 +3,7 @@
 # It joins the right prompt, unless a prompt already holds $CTXD_PROMPT or
 # CTXD_AUTOPLACE is 0. Themes can read $CTXD_LINE and $CTXD_LEVEL.
 
-zmodload zsh/net/socket zsh/system zsh/zselect 2>/dev/null
+zmodload zsh/datetime zsh/net/socket zsh/system zsh/zselect 2>/dev/null
 
 # The line reaches the prompt through psvar, whose text zsh never expands,
 # whatever the prompt options are. Its low slots are left to themes.
@@ -18,8 +18,9 @@ typeset -g _ctxd_asked_in
 _ctxd_precmd() {
   emulate -L zsh
   _ctxd_refresh 2>/dev/null
-  if [[ $CTXD_AUTOPLACE != 0 && $PROMPT$RPROMPT != *("$CTXD_PROMPT"|CTXD_(PROMPT|LINE))* ]]; then
-    RPROMPT=$CTXD_PROMPT$RPROMPT
+  local right=${RPROMPT-$RPS1} # one prompt, but only the name that was used is set
+  if [[ $CTXD_AUTOPLACE != 0 && $PROMPT$right != *("$CTXD_PROMPT"|CTXD_(PROMPT|LINE))* ]]; then
+    RPROMPT=$CTXD_PROMPT$right
   fi
 }
 
@@ -28,7 +29,7 @@ _ctxd_refresh() {
   # One unanswered request is enough: more would only fill the daemon's queue.
   if (( _ctxd_fd )); then
     local -a reply
-    zselect -t 0 -r $_ctxd_fd || (( SECONDS >= _ctxd_give_up_at )) || return 0
+    zselect -t 0 -r $_ctxd_fd || (( EPOCHSECONDS >= _ctxd_give_up_at )) || return 0
     zle -F $_ctxd_fd
     _ctxd_hang_up
   fi
@@ -37,7 +38,7 @@ _ctxd_refresh() {
   _ctxd_receive 0.03 && return
   # The prompt goes on without the answer and is redrawn when it comes.
   _ctxd_asked_in=$PWD
-  _ctxd_give_up_at=$(( SECONDS + 30 ))
+  _ctxd_give_up_at=$(( EPOCHSECONDS + 30 ))
   zle -F $_ctxd_fd _ctxd_late_answer
   return 0
 }
@@ -78,8 +79,8 @@ _ctxd_is_stopped() {
 
 # The only fork. The subshell leaves $! and the job table alone.
 _ctxd_start() {
-  [[ $CTXD_AUTOSTART != 0 ]] && (( SECONDS >= _ctxd_next_start )) || return
-  _ctxd_next_start=$(( SECONDS + 5 ))
+  [[ $CTXD_AUTOSTART != 0 ]] && (( EPOCHSECONDS >= _ctxd_next_start )) || return
+  _ctxd_next_start=$(( EPOCHSECONDS + 5 ))
   ( $_ctxd_program start </dev/null &>/dev/null &! )
 }
 
@@ -100,6 +101,7 @@ _ctxd_receive() {
   (( $? == 4 )) && return 1
   _ctxd_hang_up
   if [[ $answer == (ok|warn|compress)$'\t'?*$'\n' ]]; then
+    _ctxd_next_start=0
     _ctxd_show ${answer%%$'\t'*} ${${answer#*$'\t'}%$'\n'}
   fi
 }

@@ -40,22 +40,29 @@ func (d dialogue) ask() string {
 	return d.line()
 }
 
-// starshipTime is the yardstick: the mean time of `starship prompt`, with its
-// default settings, in an empty directory.
-func starshipTime(r *rig.Rig) time.Duration {
-	const runs = 100
-	starship, empty, start := rig.Tool(r.T, "starship"), r.Mkdir("empty"), time.Now()
-	for range runs {
-		cmd := r.Command(starship, "prompt")
-		cmd.Dir = empty
-		rig.Must(r.T, cmd.Run())
+// againstStarship times step, and reports it as a share of `starship prompt`
+// with its default settings in an empty directory. The two take turns, so that
+// a busy machine slows both.
+func againstStarship(b *testing.B, r *rig.Rig, step func()) {
+	const stepsPerTurn = 10
+	starship, empty := rig.Tool(b, "starship"), r.Mkdir("empty")
+	var total time.Duration
+	turns := 0
+	for i := 0; b.Loop(); i++ {
+		if i%stepsPerTurn == 0 {
+			b.StopTimer()
+			cmd, start := r.Command(starship, "prompt"), time.Now()
+			cmd.Dir = empty
+			rig.Must(b, cmd.Run())
+			total += time.Since(start)
+			turns++
+			b.StartTimer()
+		}
+		step()
 	}
-	return time.Since(start) / runs
-}
-
-func reportAgainst(b *testing.B, starship time.Duration) {
-	b.ReportMetric(float64(starship), "starship-ns")
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(starship), "x-starship")
+	mean := float64(total) / float64(turns)
+	b.ReportMetric(mean, "starship-ns")
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/mean, "x-starship")
 }
 
 // segmentLoops run what each shell runs before a prompt, once for each line of input.
@@ -80,17 +87,16 @@ func BenchmarkSegment(b *testing.B) {
 		b.Run(s.shell, func(b *testing.B) {
 			r := newUser(b)
 			r.Start()
-			openSession(r, "work", "")
-			want, starship, shell, blank := reportUsage(r, "work", 42_000).Line, starshipTime(r), start(r, ""), 0
-			for b.Loop() {
+			openSession(r, "")
+			want, shell, blank := reportUsage(r, "work", 42_000).Line, start(r, ""), 0
+			againstStarship(b, r, func() {
 				if shell.ask() != want {
 					blank++
 				}
-			}
+			})
 			if blank > b.N/100 {
 				b.Fatalf("%d of %d prompts had no line", blank, b.N)
 			}
-			reportAgainst(b, starship)
 		})
 		b.Run(s.shell+"-hung", func(b *testing.B) {
 			r := newUser(b)
@@ -110,8 +116,7 @@ func BenchmarkEditorUpdate(b *testing.B) {
 	r := newUser(b)
 	r.Start()
 	r.OK("install", "nvim")
-	openSession(r, "work", "")
-	starship := starshipTime(r)
+	openSession(r, "")
 	script := r.Write("bench.lua", `
 		vim.api.nvim_create_autocmd("User", { pattern = "CtxdUpdate", callback = function()
 			io.write(vim.api.nvim_eval_statusline(require("ctxd").statusline(), {}).str, "\n")
@@ -120,11 +125,11 @@ func BenchmarkEditorUpdate(b *testing.B) {
 		require("ctxd").status()`)
 	nvim := converse(b, r.Command(rig.Tool(b, "nvim"), "--headless", "project/notes.txt", "-S", script))
 	nvim.line()
-	for i := 0; b.Loop(); i++ {
-		want := reportUsage(r, "work", 10_000+i%2*10_000).Line
-		for nvim.line() != want {
+	tokens := 10_000
+	againstStarship(b, r, func() {
+		tokens = 30_000 - tokens
+		for want := reportUsage(r, "work", tokens).Line; nvim.line() != want; {
 			continue
 		}
-	}
-	reportAgainst(b, starship)
+	})
 }

@@ -75,10 +75,20 @@ func TestEditorScenario(t *testing.T) {
 	})
 }
 
+func TestEditorHeedsTheEnvironment(t *testing.T) {
+	eachEditor(t, func(t *testing.T, h editorHost) {
+		r := newUser(t)
+		withOwnPlaces(r)
+		r.Setenv("CTXD_FORMAT", "<{model}>")
+		h.start(r).await("<acme.unheard-of-v1:0>")
+	})
+}
+
 func TestEditorOutlivesTheDaemon(t *testing.T) {
 	eachEditor(t, func(t *testing.T, h editorHost) {
 		r := newUser(t)
 		r.Setenv("CTXD_AUTOSTART", "0")
+		withoutRuntimeDir(r)
 		daemon := r.Start()
 		daemon.Signal(syscall.SIGSTOP)
 		fillQueue(r)

@@ -50,7 +50,7 @@ const (
 var promptHosts = []promptHost{
 	{"zsh", "zsh", map[string]string{".zshrc": zshPrompt}, zshCommand},
 	{"zsh-options", "zsh", map[string]string{
-		".zshrc": zshPrompt + "setopt prompt_subst prompt_bang no_unset ksh_arrays sh_word_split warn_create_global\n",
+		".zshrc": "PS1='mine:%?> ' RPS1='right'\nsetopt prompt_subst prompt_bang no_unset ksh_arrays sh_word_split warn_create_global\n",
 	}, zshCommand},
 	{"bash", "bash", map[string]string{
 		".bashrc": "set -u\ntheme() { PS1=\"mine:$?> \"; }\nPROMPT_COMMAND='theme;'\n",
@@ -114,6 +114,7 @@ func TestPromptOutlivesTheDaemon(t *testing.T) {
 	eachPromptHost(t, func(t *testing.T, p promptHost) {
 		r := newUser(t)
 		r.Setenv("CTXD_AUTOSTART", "0")
+		withoutRuntimeDir(r)
 		s := p.start(r)
 		s.expectPrompt(3) // missing
 
@@ -123,6 +124,9 @@ func TestPromptOutlivesTheDaemon(t *testing.T) {
 
 		daemon := r.Start()
 		awaitShown(t, s, fallbackLine)
+		if p.target == "zsh" {
+			s.await(fallbackLine + " right")
+		}
 		s.expectPrompt(5)
 
 		daemon.Signal(syscall.SIGSTOP)
@@ -174,7 +178,7 @@ func TestPromptPlacedByHand(t *testing.T) {
 		t.Run(p.name, func(t *testing.T) {
 			r := newUser(t)
 			r.Setenv("CTXD_FORMAT", "<{model}>")
-			r.Start()
+			withOwnPlaces(r)
 			s := p.start(r)
 			awaitShown(t, s, "mine:[<acme.unheard-of-v1:0> ]")
 			for line := range strings.Lines(s.text()) {

@@ -55,11 +55,29 @@ func newUser(t testing.TB) *rig.Rig {
 	return r
 }
 
-// openSession starts a session in the project, on the profile's route unless a model is given.
-func openSession(r *rig.Rig, id, model string) {
+// withoutRuntimeDir puts the socket in the temporary directory, as on macOS.
+func withoutRuntimeDir(r *rig.Rig) {
+	tmp := r.Getenv("XDG_RUNTIME_DIR")
+	r.Setenv("XDG_RUNTIME_DIR", "")
+	r.Setenv("TMPDIR", tmp+"/")
+	r.Socket = fmt.Sprintf("%s/ctxd-%d/ctxd.sock", tmp, os.Getuid())
+}
+
+// withOwnPlaces starts a daemon on a socket of the user's choosing, and then
+// moves the profile to where only HERMES_HOME leads.
+func withOwnPlaces(r *rig.Rig) {
+	r.Socket = r.Path("own.sock")
+	r.Setenv("CTXD_SOCKET", r.Socket)
+	rig.Must(r.T, os.Rename(r.Path(".hermes"), r.Path("own home")))
+	r.Start()
+	r.Setenv("HERMES_HOME", r.Path("own home"))
+}
+
+// openSession starts the session "work" in the project, on the profile's route unless a model is given.
+func openSession(r *rig.Rig, model string) {
 	project, err := filepath.EvalSymlinks(r.Path("project"))
 	rig.Must(r.T, err)
-	r.Report("session.open", ipc.OpenParams{Selector: ipc.Selector{Session: id, Cwd: project, Model: model}})
+	r.Report("session.open", ipc.OpenParams{Selector: ipc.Selector{Session: "work", Cwd: project, Model: model}})
 }
 
 func reportUsage(r *rig.Rig, id string, tokens int) ipc.Status {
@@ -85,12 +103,12 @@ func playScenario(r *rig.Rig, h host) {
 	configure(r, 1_000_000)
 	awaitShown(t, h, "ctx 1M pinned")
 
-	openSession(r, "work", "")
+	openSession(r, "")
 	h.visitProject()
 	showsEachLevel(r, h)
 
 	r.Write(".config/ctxd/config.yaml", "format: 'from {model} to'\n")
-	openSession(r, "work", hostile+controls+"end")
+	openSession(r, hostile+controls+"end")
 	awaitShown(t, h, "from "+hostile+" [2J ]0;x  pwn  ", "`end to")
 	for _, path := range []string{"pwned", "project/pwned"} {
 		if _, err := os.Stat(r.Path(path)); err == nil {

@@ -102,7 +102,7 @@ for hook in $precmd_functions; do $hook; done
 func TestPowerlevel10kSegment(t *testing.T) {
 	t.Parallel()
 	r := newUser(t)
-	r.Setenv("CTXD_FORMAT", hostile[strings.Index(hostile, "%n"):])
+	r.Setenv("CTXD_FORMAT", "100%n $(>pwned) `>pwned` $HOME")
 	r.Start()
 	got := runZsh(r, p10kStandIn+untilAnswered+`prompt_ctxd; print -r -- $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS "[$RPROMPT]"`)
 	if want := "OK green " + r.Getenv("CTXD_FORMAT") + "\nctxd time []\n"; got != want {

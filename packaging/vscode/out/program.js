@@ -22,7 +22,7 @@ class Program {
                 else {
                     resolve(stdout);
                 }
-            });
+            }).stdin?.end();
         });
     }
     startDaemon() {

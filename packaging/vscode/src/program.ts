@@ -22,7 +22,7 @@ export class Program {
         } else {
           resolve(stdout);
         }
-      });
+      }).stdin?.end();
     });
   }
 
