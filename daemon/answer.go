@@ -151,8 +151,7 @@ func (a *answer) windowNotes(shown resolver.Window, beliefNotes []resolver.Note,
 		})
 	}
 	for _, note := range slices.Concat(a.resolution.NotesFor(shown), beliefNotes) {
-		note.Fix = a.home.aim(note.Fix)
-		notes = append(notes, note)
+		notes = append(notes, a.home.aim(note, a.resolution.Route))
 	}
 	return notes
 }

@@ -109,8 +109,9 @@ func (d *daemon) checkHomes() []ipc.Check {
 
 func checkRoute(a *answer) ipc.Check {
 	window, route := a.status.Window, a.resolution.Route
-	command := func(verb string) string {
-		return a.home.aim(resolver.Command(append([]string{"ctxd", verb}, route.Flags()...)...))
+	finding := func(code, message, verb string) ipc.Note {
+		fix := resolver.Command(append([]string{"ctxd", verb}, route.Flags()...)...)
+		return wireNotes([]resolver.Note{a.home.aim(resolver.Note{Code: code, Message: message, Fix: fix}, route)})[0]
 	}
 	check := newCheck("route", render.Route(window.Route)+" in "+route.Home+": "+render.Window(window.Limit))
 
@@ -123,19 +124,13 @@ func checkRoute(a *answer) ipc.Check {
 	}
 	known, threshold := a.resolution.Known, a.status.CompressNow.Threshold
 	if window.Source == string(resolver.Pinned) && known.Source != resolver.Fallback && threshold*earlyFactor < known.Tokens && window.Tokens < known.Tokens {
-		check.Findings = append(check.Findings, ipc.Note{
-			Code:    "compress_early",
-			Message: fmt.Sprintf("the pin makes compression come at %s tokens, though the model serves %s", render.Count(threshold), render.Count(known.Tokens)),
-			Fix:     command("pin"),
-		})
+		check.Findings = append(check.Findings, finding("compress_early",
+			fmt.Sprintf("the pin makes compression come at %s tokens, though the model serves %s", render.Count(threshold), render.Count(known.Tokens)), "pin"))
 	}
 	said := slices.ContainsFunc(check.Findings, func(n ipc.Note) bool { return n.Code == resolver.NoteWindowTooLarge })
 	if overflows := a.knowledge.Window.Overflows; overflows > 1 && !said {
-		check.Findings = append(check.Findings, ipc.Note{
-			Code:    "length_rejections",
-			Message: fmt.Sprintf("the provider rejected %d prompts as too long without naming its limit, so the window may be smaller than %s", overflows, render.Count(window.Tokens)),
-			Fix:     command("probe"),
-		})
+		check.Findings = append(check.Findings, finding("length_rejections",
+			fmt.Sprintf("the provider rejected %d prompts as too long without naming its limit, so the window may be smaller than %s", overflows, render.Count(window.Tokens)), "probe"))
 	}
 	return check
 }

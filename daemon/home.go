@@ -64,13 +64,20 @@ func (f *homeFacts) notes() []resolver.Note {
 	return notes
 }
 
-// aim keeps a command that names this home from being handed on to its active
-// profile, where it would change another config.
-func (f *homeFacts) aim(command string) string {
-	if f.profile.Active != "" && strings.Contains(command, " --home ") {
-		return command + " --profile default"
+// aim rewrites the flags that select route in a note's commands. The home's own
+// route needs only the home; and a root must be named as a profile, or the
+// command would be handed on to the active one and change another config.
+func (f *homeFacts) aim(note resolver.Note, route resolver.Route) resolver.Note {
+	flags, configured := route.Flags(), f.profile.Route
+	if configured.Home = f.dir; route == configured {
+		flags = []string{"--home", f.dir}
 	}
-	return command
+	if f.profile.Active != "" {
+		flags = append(flags, "--profile", "default")
+	}
+	spelt, aimed := resolver.Command(route.Flags()...), resolver.Command(flags...)
+	note.Message, note.Fix = strings.ReplaceAll(note.Message, spelt, aimed), strings.ReplaceAll(note.Fix, spelt, aimed)
+	return note
 }
 
 // newHome returns a home that is read once run is called.

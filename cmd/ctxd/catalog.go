@@ -13,10 +13,11 @@ import (
 
 func newCatalogCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "catalog",
-		Short: "Refresh ctxd's copy of the models.dev catalogue",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "catalog",
+		Short:   "Refresh ctxd's copy of the models.dev catalogue",
+		Example: "  ctxd catalog update",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "update",

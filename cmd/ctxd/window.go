@@ -30,7 +30,7 @@ func newWindowCommand(app *app) *cobra.Command {
 func (a *app) printWindow(w ipc.Window) {
 	a.printf("%s\n", a.paint(bold, render.Window(w.Limit)))
 	a.printRows(
-		ipc.Detail{Label: "Source", Value: w.Detail},
+		ipc.Detail{Label: "Source", Value: render.Source(w.Limit)},
 		ipc.Detail{Label: "Model", Value: render.Route(w.Route)},
 		ipc.Detail{Label: "URL", Value: w.Route.BaseURL},
 		ipc.Detail{Label: "Home", Value: w.Route.Home},

@@ -24,13 +24,13 @@ func Details(s *ipc.Status) []ipc.Detail {
 		add("Session", session(s))
 	}
 	add("Window", Window(s.Window.Limit))
-	add("Source", s.Window.Detail)
+	add("Source", Source(s.Window.Limit))
 	if s.AgentWindow != 0 && s.AgentWindow != s.Window.Tokens {
 		add("Agent's window", Count(s.AgentWindow))
 	}
 	add("Used", Anchor(s.Anchor))
 	if s.Anchor.Bytes > 0 && s.CompressNow.LimitBytes > 0 {
-		add("Request", Count(s.Anchor.Bytes)+" of "+Count(s.CompressNow.LimitBytes)+" bytes")
+		add("Request", "at least "+Count(s.Anchor.Bytes)+" of "+Count(s.CompressNow.LimitBytes)+" bytes")
 	}
 	add("Compress", Verdict(s.CompressNow))
 	add("Rule", s.CompressNow.Rule)
@@ -60,11 +60,18 @@ func session(s *ipc.Status) string {
 	return text
 }
 
+const fallbackWords = "fallback, not a detected limit"
+
+// Source says where a window comes from, leaving out what [Window] has said.
+func Source(w ipc.Limit) string {
+	return strings.TrimPrefix(strings.TrimPrefix(w.Detail, fallbackWords), ": ")
+}
+
 // Window gives a window's size and its source in long form.
 func Window(w ipc.Limit) string {
 	source := w.Source
 	if source == "fallback" {
-		source = "fallback, not a detected limit"
+		source = fallbackWords
 	}
 	text := Count(w.Tokens) + " tokens (" + source + ")"
 	if w.InputTokens > 0 {

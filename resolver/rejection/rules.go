@@ -1,7 +1,5 @@
 package rejection
 
-import "net/http"
-
 // kindRules are tried in order, from the most telling phrase to the vaguest. Words outrank the status, since a 413
 // can be about tokens and a proxy can wrap anything in a 500; but a status that tells outranks words that only hint.
 var kindRules = []struct {
@@ -10,7 +8,7 @@ var kindRules = []struct {
 	says     func(string) bool
 }{
 	// A limit on tokens then means what the credit will buy, which OpenRouter words as if it were a window.
-	{kind: Other, statuses: []int{http.StatusPaymentRequired}, says: matcher(` (?:(?:code|status) 402|prompt tokens limit exceeded) `)},
+	{kind: Other, statuses: []int{402}, says: matcher(` (?:(?:code|status) 402|prompt tokens limit exceeded) `)},
 	// An allowance over time is never a window, though it may be "too large" and count tokens.
 	{kind: RateLimit, says: matcher(` (?:(?:per|/|each|every|this) (?:min|minute|second|sec|hour|day|week|month)|[io]?tp[mdh]|rp[md]|
 		(?:daily|hourly|weekly|monthly|minute|day) .. (?:limit|quota)|concurren\w+|enqueued|too many tokens , please wait) `)},
@@ -25,17 +23,17 @@ var kindRules = []struct {
 		(?:OVER|BOUND) .. OUTPUT (?:of |is |\( |limit |allowed )*\d+ (?:\) )?(?:;|for)|maximum tokens you requested|(?:at most|up to) \d+ OUTPUT) `)},
 	{kind: Overflow, says: matcher(` (?:OVER ... WINDOW|WINDOW ... (?:OVER|full|reached|not enough|only \d+)|(?:max|maximum|fits?|but|reached|out of room) .. WINDOW|
 		total tokens with output ... BOUND) `)},
-	{kind: RateLimit, statuses: []int{http.StatusTooManyRequests},
+	{kind: RateLimit, statuses: []int{429},
 		says: matcher(` (?:rate limit\w*|ratelimit\w*|throttl\w+|too many requests|quota|resource exhausted|usage limit|token usage|allowance|(?:code|status) 429) `)},
 	// There a token is a credential.
-	{kind: Other, statuses: []int{http.StatusUnauthorized}, says: matcher(` (?:(?:access|auth|bearer|api|refresh) token|trial|your (?:plan|account)) `)},
+	{kind: Other, statuses: []int{401}, says: matcher(` (?:(?:access|auth|bearer|api|refresh) token|trial|your (?:plan|account)) `)},
 	{kind: Overflow, says: matcher(` (?:(?:inputs?|prompt) tokens? ... OVER|(?:input|prompt) (?:is |was )?too long) `)},
 	// With the input not blamed, a bound anywhere near the output is the output's.
 	{kind: OutputCap, says: matcher(` (?:maxout .*(?:ABOVE|BOUND|be in \( [01] ,) ... \d+|BOUND .. OUTPUT|(?:OVER|BOUND) .*param maxout) `)},
 	{kind: Overflow, says: matcher(` (?:OVER ... tokens?|tokens? ... OVER|(?:max|maximum) (?:input|prompt) (?:length|tokens)|
 		INPUT tokens? ... BOUND|(?:INPUT|model) ... BOUND ... \d+ tokens|tokens? limit (?:reached|error)|
 		too (?:large|long) .*BOUND .. \d+ tokens) `)},
-	{kind: TooLarge, statuses: []int{http.StatusRequestEntityTooLarge},
+	{kind: TooLarge, statuses: []int{413},
 		says: matcher(` (?:(?:PAYLOAD|PART) ... OVER|OVER ... (?:PAYLOAD|characters|chars|[kmg]i?b)|(?:max|maximum) .. PAYLOAD|
 		request (?:is )?too (?:large|big)|request OVER .. size|BOUND .. \d+ (?:characters|chars|bytes|[kmg]i?b)|PAYLOAD ... BOUND .. \d+|
 		message OVER max|expected max length) `)},
