@@ -67,7 +67,8 @@ func installStarship(_ context.Context, in *Installer) error {
 	if err != nil {
 		return err
 	}
-	return in.Edit(in.starshipConfig(), func(old []byte) ([]byte, error) {
+	var hidden bool
+	err = in.Edit(in.starshipConfig(), func(old []byte) ([]byte, error) {
 		text, err := withBlock(old, "#", module)
 		if err != nil {
 			return nil, err
@@ -80,11 +81,13 @@ func installStarship(_ context.Context, in *Installer) error {
 		if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config); err != nil {
 			return nil, fmt.Errorf("left alone, since it would not load with [custom.ctxd] added: %w", err)
 		}
-		if config.Format != nil && !showsModule(*config.Format+config.RightFormat) {
-			in.Advise("Your starship format lists its modules, so add ${custom.ctxd} where the line should go.")
-		}
+		hidden = config.Format != nil && !showsModule(*config.Format+config.RightFormat)
 		return text, nil
 	})
+	if hidden {
+		in.Advise("Your starship format lists its modules, so add ${custom.ctxd} where the line should go.")
+	}
+	return err
 }
 
 func showsModule(format string) bool {
