@@ -79,7 +79,7 @@ func (r rules) belief(id string, s *profiles.Session) resolver.Belief {
 		b.Tokens = millionWindow
 	}
 	if told > 0 && told != b.Tokens {
-		// Another version or plan knows better, unless this is the old default.
+		// Other versions and plans differ from our table, and guess other sizes.
 		b.Tokens, b.Basis, b.Detail = told, resolver.Deliberate, ""
 		if !m.known {
 			b.Basis = resolver.Guessed

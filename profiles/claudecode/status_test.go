@@ -1,7 +1,7 @@
 package claudecode
 
 import (
-	"path/filepath"
+	"fmt"
 	"testing"
 
 	"github.com/ctxd-project/ctxd/anchor"
@@ -74,12 +74,23 @@ func TestStatusRevealsAModelSwitch(t *testing.T) {
 	}
 }
 
+func TestAFloodOfStatusLinesIsBounded(t *testing.T) {
+	h, _, _ := start(t)
+	const flood = 2100
+	for i := range flood {
+		h.Hint(fmt.Sprintf(`{"session_id":"s%d"}`, i), nil)
+	}
+	if h.Session(fmt.Sprint("s", flood-1)); len(h.Sessions) >= flood {
+		t.Errorf("all %d are followed", len(h.Sessions))
+	}
+}
+
 func TestLocate(t *testing.T) {
 	env := profiles.Env{UserHome: "/u", Getenv: func(string) string { return "/the/daemon's" }}
 	input := []byte(`{"session_id":"abc"}`)
 	for variable, want := range map[string]string{"": "/u/.claude", "/c/": "/c"} {
 		home, session, err := Agent{}.Locate(profiles.Hint{Input: input, Env: map[string]string{homeVariable: variable}}, env)
-		if home != filepath.FromSlash(want) || session != "abc" || err != nil {
+		if home != want || session != "abc" || err != nil {
 			t.Errorf("with %q: %s, %s, %v", variable, home, session, err)
 		}
 	}

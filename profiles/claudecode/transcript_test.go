@@ -173,7 +173,7 @@ func TestOverlongLines(t *testing.T) {
 	h, c, path := start(t)
 	h.Append(path, c.Reply(30_000, 200)+c.Result(rig.Words(200_000)))
 	scribe.Expect(t, h.Session(id), counts{Prompt: 30_000, Completion: 200, Messages: 1})
-	scribe.ExpectEstimate(t, h.Session(id), 190_000, 280_000)
+	scribe.ExpectEstimate(t, h.Session(id), 190_000, 210_000)
 
 	var picture bytes.Buffer
 	rig.Must(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&picture, image.NewGray(image.Rect(0, 0, 800, 600))))

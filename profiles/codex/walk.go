@@ -13,9 +13,10 @@ const (
 	// preambleTokens stands for the instructions and the tools where no usage
 	// has counted them.
 	preambleTokens = 7_000
-	// maxSettingsSearch is how many rows before the anchor may name the model,
-	// the window and the directory.
+	// The model, the window and the directory are looked for this far before
+	// the anchor. Past nearBytes, the thread's first directory will do.
 	maxSettingsSearch = 64
+	nearBytes         = 64 << 10
 )
 
 // An item is a row and the file that it is in.
@@ -39,12 +40,13 @@ type walk struct {
 	windowModel string
 	nextModel   string // the last one met
 
-	pending    []item // newest first
-	anchor     *row
-	follows    uint64
-	compaction item
-	estimate   int // Codex's own, of the prompt after the compaction
-	searched   int // rows since the anchor or compaction
+	pending     []item // newest first
+	anchor      *row
+	follows     uint64
+	compaction  item
+	estimate    int // Codex's own, of the prompt after the compaction
+	searched    int // rows since the anchor or compaction
+	searchStart int64
 
 	failure     *transcript.Failure
 	failedModel string
@@ -70,8 +72,11 @@ func (w *walk) take(i item) (done bool) {
 		if w.follows == 0 && (r.kind == input || r.kind == toolOutput) {
 			w.follows = i.key()
 		}
-		w.searched++
-		return w.searched == maxSettingsSearch || w.follows != 0 && w.cwd != "" && w.windowModel != ""
+		if w.searched++; w.searched == 1 {
+			w.searchStart = i.Start
+		}
+		far := w.searchStart-i.Start > nearBytes
+		return w.searched == maxSettingsSearch || w.windowModel != "" && (far || w.follows != 0 && w.cwd != "")
 	case r.kind == rollback:
 		w.undone += r.turns
 	case w.undone > 0:

@@ -1,9 +1,6 @@
 package transcript
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,8 +13,8 @@ import (
 )
 
 const (
-	// scanBudget is how much of the history one look examines, counted in calls
-	// to stat: a few milliseconds. The rest waits for the next look.
+	// scanBudget is how much of the history one look examines, counted in
+	// transcripts: a few milliseconds. The rest waits for the next look.
 	scanBudget = 1000
 	stepCost   = 10 // to open or list a folder
 	attachCost = 50 // to attach to a transcript
@@ -186,10 +183,15 @@ func (f *Follower) scan() {
 		if !more {
 			return
 		}
-		budget -= stepCost + len(paths)
+		budget -= stepCost
 		for _, path := range paths {
+			// Folders are not charged for, or a home with many would spend the
+			// first look on learning which is the most recent.
 			info := f.examine(path)
-			if info == nil || f.byPath[path] != nil || !recent(info.ModTime(), f.look.Now) {
+			if info == nil {
+				continue
+			}
+			if budget--; f.byPath[path] != nil || !recent(info.ModTime(), f.look.Now) {
 				continue
 			}
 			if f.crowded = len(f.byID) >= maxSessions; !f.crowded && f.offer(path, info) {
@@ -225,6 +227,7 @@ func (f *Follower) attach(id, path string) *session {
 	}
 	s := f.byID[id]
 	if s == nil {
+		f.makeRoom()
 		s = &session{id: id}
 		f.byID[id] = s
 	}
@@ -232,6 +235,13 @@ func (f *Follower) attach(id, path string) *session {
 	s.path, s.info, s.reader = path, nil, f.layout.Open(path)
 	f.byPath[path] = s
 	return s
+}
+
+// makeRoom drops the idlest session when even the exempt ones are too many.
+func (f *Follower) makeRoom() {
+	if len(f.byID) >= 2*maxSessions {
+		f.drop(slices.MinFunc(slices.Collect(maps.Values(f.byID)), func(a, b *session) int { return a.touched().Compare(b.touched()) }))
+	}
 }
 
 func (f *Follower) refresh(s *session, reload bool, hint *profiles.Hint) {
@@ -254,43 +264,4 @@ func (f *Follower) drop(s *session) {
 	if s.shown != nil {
 		f.gone = append(f.gone, s.id)
 	}
-}
-
-// publish returns those of the touched sessions that have really changed.
-func (f *Follower) publish() (changed []profiles.Session) {
-	renote := len(f.notes) > 0 || f.crowded
-	for s := range f.touched {
-		s.judge(f.writers, f.kept, f.look.Now)
-		renote = renote || s.err != nil
-	}
-	for s := range f.touched {
-		if parent := f.byID[s.reading.Parent]; parent != nil && parent.life == profiles.Ended && !s.held {
-			s.life = profiles.Ended
-		}
-		if next, ok := s.news(); ok {
-			changed = append(changed, next)
-			f.gone = slices.DeleteFunc(f.gone, func(id string) bool { return id == s.id })
-		}
-	}
-	clear(f.touched)
-	if renote {
-		f.notes = f.complaints()
-	}
-	slices.SortFunc(changed, func(a, b profiles.Session) int { return cmp.Compare(a.ID, b.ID) })
-	return changed
-}
-
-func (f *Follower) complaints() (notes []resolver.Note) {
-	if f.crowded = f.crowded && len(f.byID) >= maxSessions; f.crowded {
-		root, _ := f.layout.Tree()
-		notes = append(notes, resolver.Note{Code: "too_many_sessions", Message: fmt.Sprintf(
-			"%s holds more than %d recent transcripts; the others are followed once they are written to", root, maxSessions)})
-	}
-	for _, path := range slices.Sorted(maps.Keys(f.byPath)) {
-		// A file that is cut short during a read raises an event of its own.
-		if err, ok := errors.AsType[*fs.PathError](f.byPath[path].err); ok {
-			notes = append(notes, resolver.Note{Code: "transcript_error", Message: fmt.Sprintf("%s: %v", err.Path, err.Err)})
-		}
-	}
-	return notes
 }

@@ -25,12 +25,13 @@ const (
 	// more than a window holds.
 	maxRows     = 20_000
 	maxDistance = 512 << 20
-	// exactBudget is how many bytes one pass tokenizes. The rest is skimmed.
-	exactBudget = 256 << 10
+	// Once a pass has tokenized exactBudget bytes, it skims further rows.
+	exactBudget = 128 << 10
 	// seamBytes before the known end must be unchanged for a file to count as
 	// appended to, and not rewritten.
 	seamBytes = 256
-	// bytesPerToken prices the text that was cut from an overlong line.
+	// bytesPerToken prices text cut from an overlong line if what is left of it
+	// is no fair sample.
 	bytesPerToken = 4
 )
 
@@ -83,7 +84,8 @@ func (l *Log[R]) Begin() error {
 		l.known, l.visited = map[int64]*Row[R]{}, map[int64]*Row[R]{}
 		l.end, l.searched = 0, 0
 	}
-	if start := l.lines.startOfLine(l.searched, size); start > l.searched {
+	floor := max(l.searched, size-maxDistance)
+	if start := l.lines.startOfLine(floor, size); start > floor {
 		l.end = start
 	}
 	l.info, l.searched = info, size
@@ -141,7 +143,7 @@ func (l *Log[R]) before(at int64) *Row[R] {
 		if row, ok := l.known[at]; ok {
 			return row
 		}
-		start := l.lines.startOfLine(0, at-1)
+		start := l.lines.startOfLine(max(0, l.end-maxDistance), at-1)
 		if data, ok := l.Parse(l.lines.line(start, at).json); ok {
 			return &Row[R]{Data: data, Start: start, end: at}
 		}
@@ -158,13 +160,17 @@ func (l *Log[R]) Price(row *Row[R], meter anchor.Meter, path string) anchor.Mess
 	line := l.lines.line(row.Start, row.end)
 	value := line.json.Get(path)
 	measure := meter.Skim
-	if len(value.Raw) <= l.budget {
+	if l.budget > 0 {
 		measure, l.budget = meter.Measure, l.budget-len(value.Raw)
 	}
 	price := measure([]byte(value.Raw))
+	density := 1.0 / bytesPerToken
+	if price.Fixed == 0 && len(value.Raw) >= longString {
+		density = float64(price.Text) / float64(len(value.Raw))
+	}
 	for _, cut := range line.cuts {
 		if value.Index <= cut.at && cut.at < value.Index+len(value.Raw) {
-			price.Text += int(cut.bytes / bytesPerToken)
+			price.Text += int(float64(cut.bytes) * density)
 			price.Rough = true
 		}
 	}

@@ -124,7 +124,7 @@ func TestALineOf50MB(t *testing.T) {
 	path := r.Write(c.Path(r.Path(".claude")), before+rig.Words(10_000_000))
 	r.AwaitLine("ctx 30K/200K 15%", "--cwd", c.Cwd)
 	appendTo(t, path, after)
-	r.AwaitStatus(ipc.Selector{Cwd: c.Cwd}, func(s ipc.Status) bool { return s.Anchor.Used > 10_000_000 })
+	r.AwaitStatus(ipc.Selector{Cwd: c.Cwd}, func(s ipc.Status) bool { return s.Anchor.Used > 9_500_000 })
 	if peak := daemon.Stat("VmHWM"); peak > 50_000 {
 		t.Errorf("the daemon grew to %d KiB", peak)
 	}
