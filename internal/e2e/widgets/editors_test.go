@@ -42,15 +42,7 @@ func (h editorHost) start(r *rig.Rig) editor {
 	return e
 }
 
-func eachEditor(t *testing.T, test func(*testing.T, editorHost)) {
-	t.Parallel()
-	for _, h := range editorHosts {
-		t.Run(h.name, func(t *testing.T) {
-			t.Parallel()
-			test(t, h)
-		})
-	}
-}
+func (h editorHost) String() string { return h.name }
 
 // detailValues returns what a details window or tooltip must hold for a session.
 func detailValues(r *rig.Rig, session string) (values []string) {
@@ -66,7 +58,7 @@ func detailValues(r *rig.Rig, session string) (values []string) {
 }
 
 func TestEditorScenario(t *testing.T) {
-	eachEditor(t, func(t *testing.T, h editorHost) {
+	each(t, editorHosts, func(t *testing.T, h editorHost) {
 		r := newUser(t)
 		e := h.start(r)
 		playScenario(r, e)
@@ -76,7 +68,7 @@ func TestEditorScenario(t *testing.T) {
 }
 
 func TestEditorHeedsTheEnvironment(t *testing.T) {
-	eachEditor(t, func(t *testing.T, h editorHost) {
+	each(t, editorHosts, func(t *testing.T, h editorHost) {
 		r := newUser(t)
 		withOwnPlaces(r)
 		r.Setenv("CTXD_FORMAT", "<{model}>")
@@ -85,7 +77,7 @@ func TestEditorHeedsTheEnvironment(t *testing.T) {
 }
 
 func TestEditorOutlivesTheDaemon(t *testing.T) {
-	eachEditor(t, func(t *testing.T, h editorHost) {
+	each(t, editorHosts, func(t *testing.T, h editorHost) {
 		r := newUser(t)
 		r.Setenv("CTXD_AUTOSTART", "0")
 		withoutRuntimeDir(r)

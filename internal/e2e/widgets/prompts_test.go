@@ -79,18 +79,10 @@ func (p promptHost) start(r *rig.Rig) shell {
 	return s
 }
 
-func eachPromptHost(t *testing.T, test func(*testing.T, promptHost)) {
-	t.Parallel()
-	for _, p := range promptHosts {
-		t.Run(p.name, func(t *testing.T) {
-			t.Parallel()
-			test(t, p)
-		})
-	}
-}
+func (p promptHost) String() string { return p.name }
 
 func TestPromptScenario(t *testing.T) {
-	eachPromptHost(t, func(t *testing.T, p promptHost) {
+	each(t, promptHosts, func(t *testing.T, p promptHost) {
 		r := newUser(t)
 		playScenario(r, p.start(r))
 	})
@@ -111,7 +103,7 @@ func (s shell) expectPrompt(status int) {
 }
 
 func TestPromptOutlivesTheDaemon(t *testing.T) {
-	eachPromptHost(t, func(t *testing.T, p promptHost) {
+	each(t, promptHosts, func(t *testing.T, p promptHost) {
 		r := newUser(t)
 		r.Setenv("CTXD_AUTOSTART", "0")
 		withoutRuntimeDir(r)

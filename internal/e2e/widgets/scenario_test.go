@@ -84,6 +84,17 @@ func reportUsage(r *rig.Rig, id string, tokens int) ipc.Status {
 	return r.Report("session.usage", rig.Usage(id, tokens, 0))
 }
 
+// each runs a test in every one of the hosts, side by side.
+func each[H fmt.Stringer](t *testing.T, hosts []H, test func(*testing.T, H)) {
+	t.Parallel()
+	for _, h := range hosts {
+		t.Run(h.String(), func(t *testing.T) {
+			t.Parallel()
+			test(t, h)
+		})
+	}
+}
+
 func awaitShown(t testing.TB, h host, parts ...string) {
 	t.Helper()
 	rig.Eventually(t, func() error { return lacks(h.shown(), parts...) })
