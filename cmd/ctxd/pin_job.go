@@ -163,9 +163,10 @@ func (j *pinJob) printDiff(tokens int) {
 	}
 	for line := range strings.Lines(j.diff) {
 		s := dim
-		if line[0] == '+' {
+		switch line[0] {
+		case '+':
 			s = green
-		} else if line[0] == '-' {
+		case '-':
 			s = red
 		}
 		a.printf("%s\n", a.paint(s, strings.TrimSuffix(line, "\n")))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,7 @@ func (h *home) Profile(w profiles.Watch) *profiles.Profile {
 	config := h.config.Config()
 	p.Rules = &rules{Config: config, cache: cache.Value(), compressor: readCompressor(config, p.Catalog)}
 	p.Route, p.RouteOrigin = config.Route, config.RouteOrigin
-	p.Notes, p.Again = append(pass.Notes, config.Notes...), pass.Again
+	p.Notes, p.Again = slices.Concat(pass.Notes, config.Notes), pass.Again
 	h.last = p
 	return p
 }

@@ -54,17 +54,13 @@ func (f *File) Read(w profiles.Watch) *Config {
 		return f.last
 	}
 	c := f.reader.Config()
-	catalogURL := c.Root.First("catalog_url")
-	if !catalogURL.IsSet() {
-		catalogURL = c.Section("catalog").Get("url")
-	}
 	config := &Config{
 		Homes: f.homes(c),
 		// A switch that cannot be read is set to the side that sends nothing,
 		// and so is a file that has never been read.
 		Offline:          readSwitch(c, c.Root.Get("offline"), true) || len(pass.Notes) > 0 && !f.reader.HasConfig(),
 		InstanceMetadata: readSwitch(c, c.Section("aws").Get("instance_metadata"), false),
-		CatalogURL:       readURL(c, catalogURL),
+		CatalogURL:       readURL(c, c.Root.First("catalog_url")),
 		Format:           c.Root.Get("format").Text(),
 	}
 	rules := rules{Config: c, compression: c.ReadCompression()}
@@ -116,7 +112,7 @@ func readURL(c *settings.Config, v yamldoc.Value) string {
 // noteUnknownKeys catches a misspelled setting, which would otherwise do nothing unseen.
 func noteUnknownKeys(c *settings.Config) {
 	known := []string{
-		"homes", "offline", "catalog", "catalog_url", "aws", "format", "model", "model_overrides", "compression",
+		"homes", "offline", "catalog_url", "aws", "format", "model", "model_overrides", "compression",
 		"providers", "custom_providers", "bedrock", "provider", "base_url", "api_base", "context_length",
 	}
 	for _, v := range c.Root.Children() {
