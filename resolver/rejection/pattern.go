@@ -18,11 +18,11 @@ func pattern(rule string) *regexp.Regexp {
 		"OVER", `(?:`+above+`|exceeded|surpassed|too (?:long|large|big|many|high|much)|overflow(?:s|ed)?)`,
 		"BOUND", `(?:max|maximum|limit|limited|capped|at most|up to|(?:less|fewer|smaller|shorter|lower) than|less or equal|below|<=?|range|between [01] and|
 			only (?:supports?|handles?|accepts?|allows?)|(?:supports?|accepts?|allows?) only)`,
-		"WINDOW", `(?:context(?: (?:length|window|size|limit|tokens))?|n ctx|num ctx|model (?:len|length)|(?:sequence|seq) (?:length|len)|total tokens)`,
-		"INPUT", `(?:inputs?|prompts?|messages?|conversation|history)`,
+		"WINDOW", `(?:context(?: (?:length|window|size|limit|tokens))?|n ctx|num ctx|model (?:max )?(?:len|length)|(?:sequence|seq) (?:length|len)|total tokens)`,
+		"INPUT", `(?:inputs?|prompts?|messages?|conversation|history|chat|session|question|query)`,
 		"OUTPUT", `(?:maxout|(?:output|completion|reasoning|budget|generated|new) (?:tokens?|length|limit)|(?:max|maximum) (?:output|completion)|(?:thinking|reply) budget)`,
 		"PAYLOAD", `(?:payload|body|entity|content length|content size|(?:request|message) size|bytes)`,
-		"PART", `(?:images?|file|pdf|document|attachment|audio|video|string|description)`,
+		"PART", `(?:images?|file|pdf|document|attachment|audio|video|string|description|schema|tool (?:result|output)|system (?:prompt|message))`,
 		// The words that may stand between a limit's name and its figure. Any other might change the meaning.
 		"FILLER", `(?: (?:the|a|this|that|its|is|are|of|for|to|in|on|at|be|or|equal|only|just|should|must|set|currently|current model|models?|name|
 			endpoint|max|maximum|limit|allowed|allowable|permitted|supported|supports|configured|available context|context|window|

@@ -22,7 +22,7 @@ func prose(body string) string {
 	var unwrapped strings.Builder
 	unwrap(&unwrapped, head(body, MaxBodyBytes), 0)
 	text := html.UnescapeString(ends(unwrapped.String(), maxProseBytes))
-	text = chinese().Replace(text)
+	text = glossary().Replace(text)
 	for _, r := range rewrites() {
 		text = r.pattern.ReplaceAllString(text, r.with)
 	}
@@ -60,10 +60,11 @@ var rewrites = sync.OnceValue(func() []rewrite {
 		{regexp.MustCompile(`(?i)</?(html|head|title|body|center|h[1-6r]|p|div|br|pre|li)\b[^<>]*>`), " ; "},
 		{regexp.MustCompile(`(?i)</?(a|b|i|em|strong|span|code|meta|link)\b[^<>]*>|['’]s\b`), " "},
 		{regexp.MustCompile(`(?i)\b(\w+\.)*(max_?(completion|output|new|response)?_?tokens(_to_sample)?|maxTokenCount|max_gen_len|num_predict)\b`), " maxout "},
-		{regexp.MustCompile(`(?i)\bmax(imum)? tokens (must|should|cannot|parameter|value|is too)\b`), " maxout $2"},
+		{regexp.MustCompile(`(?i)\bmax(imum)? tokens ((must|should|cannot|parameter|value|is too)\b|[<>])`), " maxout $2"},
 		{regexp.MustCompile(`(?i)\bcontext[ .](deadline|cancell?ed)`), " timeout "}, // Go's context, not the model's
-		{regexp.MustCompile(`(?i)\b(\d+)-?(tokens?|bytes?|[kmg]i?b)\b`), "$1 $2"},
+		{regexp.MustCompile(`(?i)\b(\d+)-?(tokens?|bytes?|[kmg]i?b|hour|day)\b`), "$1 $2"},
 		{regexp.MustCompile(`(?i)\bexceeded (\d)`), "exceeds $1"}, // with a colon, the number could be either
+		{regexp.MustCompile(`\bvs\.`), "vs"},
 		{regexp.MustCompile(`([a-z\d])\.([A-Z][a-z]+ )`), "$1. $2"},
 	}
 })
@@ -116,21 +117,3 @@ func splitIdentifier(word string) []string {
 	}
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return strings.ContainsRune(" _-./", r) })
 }
-
-// chinese translates the few words that Chinese providers' errors turn on, so that one set of rules reads both.
-var chinese = sync.OnceValue(func() *strings.Replacer {
-	var pairs []string
-	for _, entry := range [][2]string{
-		{"too long", "超长 太长 过长"}, {"too large", "过大 太大"}, {"too many", "太多 过多"},
-		{"exceeds limit", "超限"}, {"exceeds", "超过 超出"}, {"limit", "上限 限制 限额"}, {"maximum", "最大 最多"},
-		{"range", "范围"}, {"context", "上下文"}, {"length", "长度"}, {"input", "输入 内容 提示词 对话"},
-		{"output", "输出"}, {"current", "当前"}, {"request body", "请求体"}, {"bytes", "字节"}, {"image", "图片 图像"},
-		{"per minute", "每分钟 每秒 每小时 每天 每日"}, {"concurrency", "并发"}, {"rate limit", "限流 频率 频繁 速率"},
-		{"balance", "余额 欠费 额度不足"}, {"(", "（"}, {")", "）"}, {",", "，"}, {";", "。 ；"},
-	} {
-		for _, word := range strings.Fields(entry[1]) {
-			pairs = append(pairs, word, " "+entry[0]+" ")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-})

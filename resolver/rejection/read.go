@@ -8,8 +8,10 @@ import (
 
 // A figure outside these bounds is something other than a limit, whatever stands beside it.
 const (
-	minTokens, maxTokens = 512, 100_000_000
+	minTokens, maxTokens = 128, 100_000_000
 	minBytes, maxBytes   = 1024, 1 << 40
+	// From 2 MiB on, a figure with no unit is as likely to be bytes as tokens.
+	maxUnnamedTokens = 2<<20 - 1
 )
 
 // Read diagnoses an error from its HTTP status (0 if unknown) and its body, in bounded time whatever its size.
@@ -56,20 +58,23 @@ func (d *Diagnosis) readTokens(text string) {
 	switch {
 	case input >= cited.value:
 		d.Kind = Overflow
-	case input > 0 && namesOutput(text), asked >= cited.value:
+	case input > 0 && (asked > 0 || namesOutput(text)), asked >= cited.value:
 		d.Kind, d.InputTokens = OutputCap, input
 	}
 }
 
 // boundsTokens reports whether a limit is on the tokens of a whole prompt, in an error of this kind.
 func (f figure) boundsTokens(kind Kind) bool {
-	// MiniMax ends its messages with a code, as in "(2013)". A window that small is a round number.
-	isCode := f.value < 4000 && f.value%8 != 0 && strings.HasSuffix(f.lead, "( ") && strings.HasPrefix(f.after, " )")
+	// A small window is a round number, unlike an HTTP status or the "(2013)" that MiniMax ends its messages with.
+	bracketed := strings.HasSuffix(f.lead, "( ") && strings.HasPrefix(f.after, " )")
+	isCode := f.value < 600 && f.value%64 != 0 || bracketed && f.value < 4000 && f.value%8 != 0
 	switch {
 	case isCode, f.value < minTokens, f.value > maxTokens, strings.HasPrefix(f.after, " byte"):
 		return false
 	case namesWindow(f.lead), isWindow(f.after):
 		return true
+	case f.value > maxUnnamedTokens && !strings.Contains(f.before+f.after, " token"):
+		return false
 	}
 	// A bare "maximum" may be the output's, one file's or an account's.
 	afterOutput := namesOutput(f.lead) || namesOutput(f.before) && !namesWindow(f.before)
@@ -84,7 +89,7 @@ func (d *Diagnosis) readBytes(text string) {
 		d.Scope = Part
 	}
 	cited, _ := findFigures(text).limit(func(f figure) bool {
-		inBytes := strings.HasPrefix(f.after, " byte") || namesBytes(text) && !namesText(text)
+		inBytes := strings.HasPrefix(f.after, " byte") || namesFrame(text) || namesBytes(text) && !namesText(text)
 		return inBytes && minBytes <= f.value && f.value <= maxBytes && !strings.HasPrefix(f.after, " token")
 	})
 	d.LimitBytes = int64(cited.value)

@@ -10,35 +10,40 @@ var kindRules = []struct {
 	// A limit on tokens then means what the credit will buy, which OpenRouter words as if it were a window.
 	{kind: Other, statuses: []int{402}, says: matcher(` (?:(?:code|status) 402|prompt tokens limit exceeded) `)},
 	// An allowance over time is never a window, though it may be "too large" and count tokens.
-	{kind: RateLimit, says: matcher(` (?:(?:per|/|each|every|this) (?:min|minute|second|sec|hour|day|week|month)|[io]?tp[mdh]|rp[md]|
-		(?:daily|hourly|weekly|monthly|minute|day) .. (?:limit|quota)|concurren\w+|enqueued|too many tokens , please wait) `)},
+	{kind: RateLimit, says: matcher(` (?:(?:per|/|each|every|this|last|past) (?:\d+ )?(?:min|minute|second|sec|hour|day|week|month)s?|today|
+		[io]?tp[mdh]|rp[md]|(?:daily|hourly|weekly|monthly|minute|hour|day) .. (?:limit|quota)|limit (?:reached |will )?resets?|
+		concurren\w+|(?:en)?queued|too many tokens , please wait) `)},
 	// Nor is money, memory, or a limit on something else.
 	{kind: Other, says: matcher(` (?:credits?|balance|afford|insufficient (?:quota|funds)|payment required|extra usage|(?:spend\w*|billing) .. limit|
-		out of memory|batch size|batched tokens|pixels?|patches|dimensions?|too many (?:images|tools|files)|\d+ (?:images|tools|pages)|array too long) `)},
+		(?:out of|gpu|cache) memory|batch size|batched tokens|(?:in|per|submitted) batch|code max tokens per request|
+		pixels?|patches|dimensions?|too many (?:images|tools|files)|\d+ (?:images|tools|pages)|array too long|
+		vocabulary|string with maximum length \d{1,3}) `)},
 	// So much of the window is taken that the server's own default for the output came out negative.
 	{kind: Overflow, says: matcher(` maxout must be at least 1 , got -\d+ `)},
-	{kind: Other, says: matcher(` maxout .. (?:(?:must|should) be (?:greater|larger|at least|>=?)|(?:below|less than) (?:the )?min(?:imum)?) `)},
+	{kind: Other, says: matcher(` OUTPUT .. (?:(?:must|should) be (?:greater|larger|at least|>=?)|(?:below|less than) (?:the )?min(?:imum)?) `)},
 	// The output is the subject of the complaint.
 	{kind: OutputCap, says: matcher(` (?:OUTPUT .. (?:OVER|BOUND)|OUTPUT ... range|(?:range|value) (?:of|for) OUTPUT .. BOUND|range of OUTPUT|
 		(?:OVER|BOUND) .. OUTPUT (?:of |is |\( |limit |allowed )*\d+ (?:\) )?(?:;|for)|maximum tokens you requested|(?:at most|up to) \d+ OUTPUT) `)},
-	{kind: Overflow, says: matcher(` (?:OVER ... WINDOW|WINDOW ... (?:OVER|full|reached|not enough|only \d+)|(?:max|maximum|fits?|but|reached|out of room) .. WINDOW|
-		total tokens with output ... BOUND) `)},
+	{kind: Overflow, says: matcher(` (?:OVER ... WINDOW|WINDOW ... (?:OVER|full|reached|not enough|only \d+)|
+		(?:max|maximum|fits?|but|reached|larger|(?:out of|no) (?:room|space)) .. WINDOW|WINDOW ... you requested|total tokens with output ... BOUND) `)},
+	// gRPC counts bytes without saying so, and gateways pass its refusal on as a 429.
+	{kind: TooLarge, says: namesFrame},
 	{kind: RateLimit, statuses: []int{429},
 		says: matcher(` (?:rate limit\w*|ratelimit\w*|throttl\w+|too many requests|quota|resource exhausted|usage limit|token usage|allowance|(?:code|status) 429) `)},
 	// There a token is a credential.
 	{kind: Other, statuses: []int{401}, says: matcher(` (?:(?:access|auth|bearer|api|refresh) token|trial|your (?:plan|account)) `)},
-	{kind: Overflow, says: matcher(` (?:(?:inputs?|prompt) tokens? ... OVER|(?:input|prompt) (?:is |was )?too long) `)},
+	{kind: Overflow, says: matcher(` (?:(?:inputs?|prompt) tokens? ... OVER|(?:input|prompt) (?:is |was )?too long|length exceeds threshold) `)},
 	// With the input not blamed, a bound anywhere near the output is the output's.
 	{kind: OutputCap, says: matcher(` (?:maxout .*(?:ABOVE|BOUND|be in \( [01] ,) ... \d+|BOUND .. OUTPUT|(?:OVER|BOUND) .*param maxout) `)},
 	{kind: Overflow, says: matcher(` (?:OVER ... tokens?|tokens? ... OVER|(?:max|maximum) (?:input|prompt) (?:length|tokens)|
 		INPUT tokens? ... BOUND|(?:INPUT|model) ... BOUND ... \d+ tokens|tokens? limit (?:reached|error)|
-		too (?:large|long) .*BOUND .. \d+ tokens) `)},
+		too (?:large|long) .*BOUND .. \d+ tokens|\d+ tokens ... model .. BOUND \d+) `)},
 	{kind: TooLarge, statuses: []int{413},
-		says: matcher(` (?:(?:PAYLOAD|PART) ... OVER|OVER ... (?:PAYLOAD|characters|chars|[kmg]i?b)|(?:max|maximum) .. PAYLOAD|
-		request (?:is )?too (?:large|big)|request OVER .. size|BOUND .. \d+ (?:characters|chars|bytes|[kmg]i?b)|PAYLOAD ... BOUND .. \d+|
-		message OVER max|expected max length) `)},
+		says: matcher(` (?:(?:PAYLOAD|PART) ... OVER|OVER ... (?:PAYLOAD|characters|chars|[kmg]i?b)|(?:max|maximum) .. (?:PAYLOAD|PART size)|
+		request (?:is )?too (?:large|big)|(?:request|message) OVER .. size|BOUND .. \d+ (?:characters|chars|bytes|[kmg]i?b)|PAYLOAD ... BOUND .. \d+|
+		expected max length) `)},
 	{kind: Overflow, says: matcher(` (?:INPUT ... too (?:long|large|big)|INPUT (?:length|size) ... (?:OVER|BOUND)|INPUT (?:is )?OVER .. (?:length|limit)|
-		range of INPUT length|(?:reduce|shorten) .. INPUT|length of the INPUT) `)},
+		OVER .. INPUT (?:max )?length|range of INPUT length|(?:reduce|shorten) .. INPUT|length of the INPUT) `)},
 }
 
 // A role is what a number in an error stands for.
@@ -68,7 +73,7 @@ var roleRules = []struct {
 			characters?|chars|words|messages|items|lines|requests|s|seconds?|ms|vs`)},
 	{output,
 		precededBy(`\+|OUTPUT(?: (?:is|of|too|large|value|\())*|requested (?:output|completion)`),
-		followedBy(`(?:tokens? )?(?:in|for|of) (?:the )?(?:output|completion)|(?:tokens? )?OUTPUT`)},
+		followedBy(`(?:tokens? )?(?:in|for|of) (?:the )?(?:output|completion)|(?:tokens? )?(?:OUTPUT|to generate)`)},
 	{sentOrMore, precededBy(`at least`), followedBy(`or more`)},
 	{sentPart,
 		func(string) bool { return false },
@@ -83,7 +88,7 @@ var roleRules = []struct {
 		followedBy(`(?:\) )?(?:tokens? |bytes )?(?:\) )?(?:, )?(?:which )?(?:is |has |was |cannot |must be )?
 			(?:ABOVE|exceeded (?:the|this|max\w*)|less than|too (?:long|large))`)},
 	{limit,
-		precededBy(`(?:ABOVE|exceeded (?:the|this|WINDOW)|reached (?:the )?WINDOW|BOUND|context window|WINDOW is only|(?:with a|with|configured|model|model \() WINDOW|n ctx)
+		precededBy(`(?:ABOVE|exceeded (?:the|this|WINDOW)|reached (?:the )?WINDOW|BOUND|context window|WINDOW is only|(?:with a|with|configured|model|model \() WINDOW|n ctx|vs)
 			FILLER(?: [01] ,)?`),
 		followedBy(`(?:tokens? |bytes? )?(?:maximum|max|limit|context)(?: WINDOW| length| window| limit)? (?:[;,)]|for|of (?:the|this))`)},
 	{sentInput, precededBy(`INPUT(?: (?:tokens?|count|total|length|is|of|\())*`), isInput},
@@ -100,6 +105,7 @@ var (
 	namesOutput   = matcher(` (?:OUTPUT|with output|the (?:output|completion)) `)
 	namesAccount  = matcher(` (?:usage|used|consumed|budget|plan|tier|organi[sz]ation|api key) `)
 	namesBytes    = matcher(` (?:PAYLOAD|size) `)
+	namesFrame    = matcher(` (?:g ?rpc|received|send|sent) message (?:length \d+ )?ABOVE (?:the )?max(?:imum)? `)
 	namesText     = matcher(` (?:string|characters?|chars) `)
 	blamesPart    = matcher(` (?:PART ... (?:OVER|BOUND)|(?:max|maximum) .. PART|per PART|expected max length) `)
 	blamesRequest = matcher(` (?:total|request (?:body|size|payload)) ... OVER `)

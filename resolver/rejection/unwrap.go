@@ -58,7 +58,8 @@ func quoted(s string) (content string, n int) {
 	return s[1:], len(s)
 }
 
-// echoes reports whether a key's value repeats what was sent or generated.
+// echoes reports whether a key's value repeats what was sent or generated, or lists headers,
+// whose names mention every kind of limit whatever went wrong.
 func echoes(key, value string) bool {
 	if key == "messages" { // some gateways list their error messages under this key
 		return strings.HasPrefix(strings.TrimLeft(value, "[ \t\r\n"), "{")
@@ -67,7 +68,7 @@ func echoes(key, value string) bool {
 	isCount := value != "" && '0' <= value[0] && value[0] <= '9'
 	return !isCount && slices.Contains([]string{
 		"input", "inputs", "prompt", "system", "contents", "request", "request_body", "requestBodyValues",
-		"failed_generation", "flagged_input", "delta", "choices",
+		"failed_generation", "flagged_input", "delta", "choices", "headers", "responseHeaders",
 	}, key)
 }
 
