@@ -124,8 +124,12 @@ func geminiAttachment(part, blob members, at place) attachment {
 }
 
 func converseAttachment(o members) (attachment, bool) {
-	for _, kind := range [...]string{"image", "document", "video", "audio"} {
-		block := membersOf(o.get(kind))
+	for _, m := range o.list {
+		kind := m.key
+		if kind != "image" && kind != "document" && kind != "video" && kind != "audio" {
+			continue
+		}
+		block := membersOf(m.value)
 		source := membersOf(block.get("source"))
 		if !source.get("bytes", "s3Location").Exists() {
 			continue

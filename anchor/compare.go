@@ -1,8 +1,7 @@
 package anchor
 
 // This file holds what a new usage tells when it is set against the last: a
-// sample of the tokenizer's ratio, a prompt that the server cut, and the size
-// of a system prompt that nobody reported.
+// sample of the tokenizer's ratio, or a prompt that the server cut.
 
 const (
 	// leanestPercent of the o200k count is less than any tokenizer needs.
@@ -14,11 +13,6 @@ const (
 
 	// maxPendingSamples bounds a ledger whose samples nobody takes.
 	maxPendingSamples = 64
-
-	// A remainder above maxPreamble is more likely history that we were not shown.
-	maxPreamble = 40_000
-	// Beside a history this short, errors in its estimate hardly matter.
-	shortHistory = 4096
 )
 
 // reasoning is generated tokens that a later prompt may leave out.
@@ -41,49 +35,60 @@ func (l *Ledger) lastReasoning() reasoning {
 	return r
 }
 
-// compare returns the anchor that u makes, and takes a sample if the step from
-// the present anchor is a fair one.
-func (l *Ledger) compare(u Usage) mark {
-	prev, next := l.head.Anchor, mark{Usage: u}
-	if !l.anchored() || prev.Shifted || prev.Unverified {
-		next.Cut = shortfall(u.Prompt, 0, l.all.visible()+l.head.System.Text)
-		return next
-	}
-
-	// Reasoning leaves the prompt at once, or when the user next speaks, or never.
-	last := l.lastReasoning()
-	loop := reasoning{prev.Loop.Likely + last.Likely, prev.Loop.AtMost + last.AtMost}
-	sample := Sample{Counts: l.appended, Grew: u.Prompt - prev.Prompt - prev.Completion, LastReasoning: last.Likely}
-	droppable := loop.AtMost
-	if l.appended.Turns > 0 {
-		sample.LoopReasoning = loop.Likely
-	} else {
-		next.Loop, droppable = loop, last.AtMost
-	}
-	if l.appended.Messages == 0 {
-		return next // a client that reports only usage may compact unseen
-	}
-
-	next.Cut = shortfall(u.Prompt, prev.Prompt+prev.Cut+prev.Completion-droppable, l.appended.visible())
-	if next.Cut == 0 && prev.Cut == 0 && sample.fair() && len(l.samples) < maxPendingSamples {
-		l.samples = append(l.samples, sample)
-	}
-	return next
+// comparable reports whether the next prompt differs from the anchor's only by
+// the reply and the appended messages.
+func (l *Ledger) comparable() bool {
+	return l.anchored() && !l.head.Anchor.Shifted && !l.head.Anchor.Unverified
 }
 
-// shortfall returns how far a prompt count lies below the least that it could
-// be, given tokens that the provider has counted and text that we have. It is 0
-// when the count is credible.
-func shortfall(prompt, counted, text int) int {
+// step describes the way from the anchor to u, and the reasoning that may still
+// be in u's prompt. Reasoning leaves at once, or when the user next speaks, or never.
+func (l *Ledger) step(u Usage) (sample Sample, left reasoning) {
+	a, last := l.head.Anchor, l.lastReasoning()
+	loop := reasoning{a.Loop.Likely + last.Likely, a.Loop.AtMost + last.AtMost}
+	sample = Sample{Counts: l.appended, Grew: u.Prompt - a.Prompt - a.Completion, LastReasoning: last.Likely}
+	if l.appended.Turns == 0 {
+		return sample, loop
+	}
+	sample.LoopReasoning = loop.Likely
+	return sample, reasoning{}
+}
+
+// fallsShort reports whether a prompt count lies below the least that the
+// history could cost.
+func (l *Ledger) fallsShort(prompt int) bool {
+	if l.head.Envelope < -l.all.Bytes/4 {
+		return false // the request was much smaller too, so the client sent less
+	}
+	counted, text := 0, l.all.visible()+l.head.System.Text
+	if a := l.head.Anchor; l.comparable() {
+		if l.appended.Messages == 0 {
+			return false // a client that reports only usage may compact unseen
+		}
+		counted, text = a.Prompt+a.Completion-l.lastReasoning().AtMost, l.appended.visible()
+		if l.appended.Turns > 0 {
+			counted -= a.Loop.AtMost
+		}
+	}
 	percent := leanestPercent
 	if prompt%windowStep == 0 {
 		percent = 90 // a count that stops at a window deserves less benefit of the doubt
 	}
-	missing := counted + text*percent/100 - prompt
-	if missing <= cutSlack+prompt/100 {
-		return 0
+	return counted+text*percent/100-prompt > cutSlack+prompt/100
+}
+
+// blamesServer tells a prompt that the server cut from a history that the client
+// compacted without saying so. Both fall short, but only the second count is the
+// truth, and to doubt it would have the client compact again and again. So the
+// server is blamed only on evidence.
+func (l *Ledger) blamesServer(u Usage) bool {
+	return u.MayCut || u.Prompt%windowStep == 0 || l.head.Cut
+}
+
+func (l *Ledger) keep(sample Sample) {
+	if sample.fair() && len(l.samples) < maxPendingSamples {
+		l.samples = append(l.samples, sample)
 	}
-	return missing
 }
 
 // TakeSamples returns the samples gathered since the last call, oldest first.
@@ -91,20 +96,4 @@ func (l *Ledger) TakeSamples() []Sample {
 	samples := l.samples
 	l.samples = nil
 	return samples
-}
-
-// basis is a prompt count beside the history that it was for. The difference is
-// the system prompt and tools; a Tally works it out with the ratio of the day.
-type basis struct {
-	Prompt  int    `json:"prompt"`
-	History Counts `json:"history"`
-}
-
-// inferPreamble keeps the new anchor as the basis if it makes a better one.
-func (l *Ledger) inferPreamble() {
-	a, old := l.head.Anchor, l.head.Basis
-	credible := !l.head.Partial && a.Cut == 0 && a.Prompt-l.all.tokens() <= maxPreamble
-	if credible && (old.Prompt == 0 || l.all.tokens() <= max(old.History.tokens(), shortHistory)) {
-		l.head.Basis = basis{a.Prompt, l.all}
-	}
 }

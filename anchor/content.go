@@ -11,6 +11,10 @@ import (
 // more, so this bound keeps the work linear. What lies deeper is plain text.
 const maxDepth = 24
 
+// maxValues is how many of a message's values are looked at one by one: far
+// more than the most images or tools that a provider takes. The rest is plain text.
+const maxValues = 1 << 18
+
 // content collects what a model would read from a message in any format. It
 // goes by the names of fields, on which the formats never contradict each other.
 //
@@ -20,6 +24,7 @@ const maxDepth = 24
 type content struct {
 	onAttachment func(attachment)
 
+	values         int
 	text           strings.Builder
 	reasoningBytes int
 	toolResults    bool
@@ -33,7 +38,7 @@ type place struct {
 }
 
 func (c *content) add(key string, v gjson.Result, at place) uint64 {
-	if isBookkeeping(key) {
+	if c.values++; isBookkeeping(key) {
 		return 0
 	}
 	at.depth++
@@ -57,7 +62,12 @@ func (c *content) add(key string, v gjson.Result, at place) uint64 {
 	}
 	var hash uint64
 	v.ForEach(func(_, item gjson.Result) bool {
+		if c.values > maxValues {
+			hash = chain(hash, c.addTextAt(v.Raw[item.Index-v.Index:], at))
+			return false
+		}
 		if key == "images" && item.Type == gjson.String {
+			c.values++
 			hash = chain(hash, c.attach(bareImage(item)))
 		} else if h := c.add(key, item, at); h != 0 {
 			hash = chain(hash, h)
@@ -68,7 +78,10 @@ func (c *content) add(key string, v gjson.Result, at place) uint64 {
 }
 
 func (c *content) addObject(o members, at place) uint64 {
-	if len(o.list) == maxMembers {
+	switch len(o.list) {
+	case 0:
+		return 0
+	case maxMembers:
 		return c.addData(o.whole, at)
 	}
 	if a, ok := attachmentIn(o, at); ok {

@@ -33,6 +33,10 @@ func quoted(text string) string {
 
 func measure(raw string) Message { return Meter{Model: "claude-sonnet-4-5"}.Measure([]byte(raw)) }
 
+func usage(prompt, completion, reasoning int) Usage {
+	return Usage{Prompt: prompt, Completion: completion, Reasoning: reasoning}
+}
+
 // sized is a message of so many tokens, at four bytes each. Equal arguments make
 // the same message.
 func sized(role Role, tokens int) Message {

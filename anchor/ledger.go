@@ -40,6 +40,8 @@ type Head struct {
 	Envelope int64     `json:"envelope,omitempty"`
 	Overflow rejection `json:"overflow,omitzero"`
 	TooLarge rejection `json:"too_large,omitzero"`
+	// Cut is set while the server is leaving part of this history out.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // Len returns the number of messages held.
@@ -60,7 +62,7 @@ func (l *Ledger) Replace(at int, msgs ...Message) error {
 		return fmt.Errorf("at is %d, but the session holds %d messages", at, len(l.msgs))
 	}
 	same := 0
-	for same < len(msgs) && at+same < len(l.msgs) && l.msgs[at+same].Hash == msgs[same].Hash {
+	for same < len(msgs) && at+same < len(l.msgs) && l.msgs[at+same].says(msgs[same]) {
 		l.update(at+same, msgs[same])
 		same++
 	}
@@ -76,7 +78,7 @@ func (l *Ledger) Replace(at int, msgs ...Message) error {
 	}
 	l.Append(msgs[same:]...)
 	if restart {
-		l.head.Partial, l.head.Envelope = false, 0
+		l.head.Partial, l.head.Cut, l.head.Envelope = false, false, 0
 		l.clearRejections()
 	}
 	l.reviewTooLarge()
@@ -87,33 +89,10 @@ func (l *Ledger) Replace(at int, msgs ...Message) error {
 // they are still the same messages.
 func (l *Ledger) Refine(at int, msgs []Message) {
 	for i, m := range msgs {
-		if i += at; i >= 0 && i < len(l.msgs) && l.msgs[i].Rough && l.msgs[i].Hash == m.Hash {
+		if i += at; i >= 0 && i < len(l.msgs) && l.msgs[i].Rough && l.msgs[i].says(m) {
 			l.update(i, m)
 		}
 	}
-}
-
-// SetPreamble records the size of the system prompt and the tool list. A nil
-// one keeps what was last known; an empty one says that there is none.
-func (l *Ledger) SetPreamble(system, tools *Message) {
-	set := func(known, given *Message) {
-		if given == nil {
-			return
-		}
-		if given.Text <= framingTokens && given.Fixed == 0 {
-			given = &Message{}
-		}
-		if given.Hash != known.Hash {
-			l.head.Anchor.Shifted = l.anchored()
-			if given.Text < known.Text {
-				l.head.Overflow = rejection{}
-			}
-		}
-		*known = *given
-	}
-	set(&l.head.System, system)
-	set(&l.head.Tools, tools)
-	l.reviewTooLarge()
 }
 
 // Changes returns what must be stored to bring a copy up to date: the head, and

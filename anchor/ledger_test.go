@@ -110,15 +110,15 @@ func TestSilentTruncation(t *testing.T) {
 		prompt   int
 		want     bool
 	}{
-		"honest":                 {Usage{3000, 10, 0}, sized(User, 1500), 4520, false},
-		"a leaner tokenizer":     {Usage{3000, 10, 0}, sized(User, 1500), 4130, false},
-		"cut at the window":      {Usage{3000, 10, 0}, sized(User, 1500), 4096, true},
-		"old messages dropped":   {Usage{900, 10, 0}, sized(User, 1200), 252, true},
-		"reasoning dropped":      {Usage{3000, 2199, 1920}, sized(User, 20), 3301, false},
-		"unreported reasoning":   {Usage{3000, 2199, 0}, sized(User, 20), 3301, false},
-		"more than it can be":    {Usage{3000, 2199, 1920}, sized(User, 20), 2000, true},
-		"the same count, cut":    {Usage{4096, 10, 0}, sized(User, 900), 4096, true},
-		"images we priced wrong": {Usage{3000, 10, 0}, Message{Role: User, Text: 4, Fixed: 30_000}, 3300, false},
+		"honest":                 {usage(3000, 10, 0), sized(User, 1500), 4520, false},
+		"a leaner tokenizer":     {usage(3000, 10, 0), sized(User, 1500), 4130, false},
+		"cut at the window":      {usage(3000, 10, 0), sized(User, 1500), 4096, true},
+		"old messages dropped":   {usage(900, 10, 0), sized(User, 1200), 252, true},
+		"reasoning dropped":      {usage(3000, 2199, 1920), sized(User, 20), 3301, false},
+		"unreported reasoning":   {usage(3000, 2199, 0), sized(User, 20), 3301, false},
+		"more than it can be":    {usage(3000, 2199, 1920), sized(User, 20), 2000, true},
+		"the same count, cut":    {usage(4096, 10, 0), sized(User, 900), 4096, true},
+		"images we priced wrong": {usage(3000, 10, 0), Message{Role: User, Text: 4, Fixed: 30_000}, 3300, false},
 	} {
 		var l Ledger
 		l.Observe(c.first)
@@ -131,25 +131,61 @@ func TestSilentTruncation(t *testing.T) {
 	}
 }
 
-func TestTruncationStandsUntilTheHistoryShrinks(t *testing.T) {
-	var l Ledger
-	l.Append(sized(User, 9000))
-	for i, prompt := range []int{4096, 4096, 3900, 4010} {
-		l.Observe(Usage{Prompt: prompt, Completion: 8})
-		equal(t, fmt.Sprint("response ", i), []any{l.Tally().Truncated, used(&l)}, []any{true, prompt + 8})
-		l.Append(sized(User, 100))
+func TestACutPromptNeverAnchors(t *testing.T) {
+	for name, counts := range map[string][]Usage{
+		"stopped at the window": {{Prompt: 4096}, {Prompt: 4096}, {Prompt: 3900}, {Prompt: 4010}},
+		"counted by Ollama":     {{Prompt: 252, MayCut: true}, {Prompt: 360, MayCut: true}},
+	} {
+		var l Ledger
+		l.Append(sized(User, 1000))
+		l.Observe(Usage{Prompt: 1100, Completion: 8}, sized(Assistant, 8))
+		l.Append(sized(User, 9000))
+		want := 10_108
+		for i, u := range counts {
+			for range 2 {
+				l.Answered(0)
+				l.Observe(u, sized(Assistant, 20+i))
+			}
+			want += 20 + i
+			got := l.Tally()
+			equal(t, fmt.Sprint(name, ", response ", i), []any{got.Truncated, got.Overflow, used(&l)}, []any{true, true, want})
+			l.Append(sized(User, 100))
+			want += 100
+		}
+		replace(t, &l, 0, sized(User, 500))
+		equal(t, name+", compacted", l.Tally().Overflow, false)
+		l.Observe(Usage{Prompt: 520, MayCut: true})
+		equal(t, name+", answered", []any{l.Tally().Truncated, used(&l), len(l.TakeSamples())}, []any{false, 520, 0})
 	}
-	replace(t, &l, 0, sized(User, 500))
-	l.Observe(Usage{Prompt: 520})
-	equal(t, "compacted", l.Tally().Truncated, false)
-	equal(t, "samples", l.TakeSamples(), nil)
+}
+
+func TestAnUnreportedCompactionAnchors(t *testing.T) {
+	for name, c := range map[string]struct {
+		mayCut       bool
+		requestBytes int64
+		noted        bool
+	}{
+		"nothing blames the server": {false, 0, true},
+		"the request shrank too":    {true, 3000, false},
+	} {
+		var l Ledger
+		l.Append(sized(User, 9000))
+		l.Observe(Usage{Prompt: 9000})
+		for i, noted := range []bool{c.noted, false} {
+			l.Append(sized(User, 100))
+			l.Answered(c.requestBytes)
+			l.Observe(Usage{Prompt: 700 + 100*i, MayCut: c.mayCut})
+			got := l.Tally()
+			equal(t, name, []any{got.Truncated, got.Overflow, used(&l)}, []any{noted, false, 700 + 100*i})
+		}
+	}
 }
 
 func TestAToolLoopsReasoningMayLeaveAtOnce(t *testing.T) {
 	var l Ledger
 	for i := range 5 {
 		l.Append(sized(Tool, 100))
-		l.Observe(Usage{1000 + 1110*i, 1010, 1000})
+		l.Observe(usage(1000+1110*i, 1010, 1000))
 	}
 	l.Append(sized(User, 100))
 	l.Observe(Usage{Prompt: 1550})

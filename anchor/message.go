@@ -37,6 +37,9 @@ type Message struct {
 	Covered bool `json:"covered,omitempty"`
 }
 
+// says reports whether m and other have the same role and content.
+func (m Message) says(other Message) bool { return m.Hash == other.Hash }
+
 // Counts sums up some messages. Its fields mean what a Message's do.
 type Counts struct {
 	Messages  int   `json:"messages,omitempty"`

@@ -191,6 +191,7 @@ func BenchmarkMeasure(b *testing.B) {
 	}
 	for name, raw := range map[string][]byte{
 		"resent text": []byte(`{"role":"tool","content":"` + strings.Repeat(sentence+" ", 1456) + `"}`),
+		"empty parts": []byte(`{"content":[{}` + strings.Repeat(",{}", 32<<20/3) + `]}`),
 		"image":       []byte(withImage(imageFormats[3].message, picture(b, 1920, 1080, 4<<20))),
 	} {
 		b.Run(name, func(b *testing.B) {
@@ -200,4 +201,11 @@ func BenchmarkMeasure(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestValuesPastTheBoundAreText(t *testing.T) {
+	parts := ` {"content": [` + strings.Repeat("0,", maxValues)
+	short, long := measure(parts+`"a"]}`), measure(parts+quoted(strings.Repeat("word ", 1000))+`]}`)
+	near(t, "the tail's tokens", long.Text-short.Text, 1000, 1)
+	equal(t, "same hash", short.says(long), false)
 }

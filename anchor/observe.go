@@ -25,8 +25,9 @@ type mark struct {
 	// Loop is what the earlier replies since the user last spoke may have left
 	// in the prompt as reasoning.
 	Loop reasoning `json:"loop,omitzero"`
-	// Cut is the least number of tokens that the server left out of the prompt.
-	Cut int `json:"cut,omitempty"`
+	// Short is set when the count is less than the history must hold, and a
+	// rewrite that nobody reported is the likelier cause.
+	Short bool `json:"short,omitempty"`
 }
 
 // claims takes m, about to be stored at index i, as part of the anchor's reply,
@@ -45,21 +46,33 @@ func (l *Ledger) anchored() bool { return l.head.Anchor.Prompt > 0 }
 // Observe makes a response's usage the anchor. It covers the history so far and
 // its own reply: the one given here, or else the assistant message that is
 // appended next. An empty assistant Message as the reply says that none is to
-// come. Usage without a prompt count changes nothing but adds the reply.
+// come. Usage without a prompt count changes nothing but adds the reply. Nor
+// does the count of a prompt that the server cut, which stands as an overflow.
 //
 // Observing the same response again is harmless, and covers any items of its
 // reply that are new, even if tool results have been appended in between.
 func (l *Ledger) Observe(u Usage, reply ...Message) {
-	switch {
-	case u.Prompt <= 0:
+	if u.Prompt <= 0 {
 		l.Append(reply...)
 		return
-	case l.repeats(u, reply):
-		l.head.Anchor.Usage, l.head.Anchor.Unverified = u, false
-	default:
-		l.reanchor(u, reply)
 	}
 	l.clearRejections()
+	if l.repeats(u, reply) {
+		l.head.Anchor.Usage, l.head.Anchor.Unverified = u, false
+		l.cover(reply)
+		return
+	}
+
+	early := l.takeEarlyReply(reply)
+	short := l.fallsShort(u.Prompt)
+	if l.head.Cut = short && l.blamesServer(u); l.head.Cut {
+		l.Append(early...)
+		l.Append(slices.DeleteFunc(slices.Clone(reply), func(m Message) bool {
+			return m == noReply || slices.ContainsFunc(early, m.says)
+		})...)
+		return
+	}
+	l.reanchor(u, short, early)
 	l.cover(reply)
 }
 
@@ -71,7 +84,7 @@ func (l *Ledger) repeats(u Usage, reply []Message) bool {
 		return false
 	case l.appended.Messages == 0:
 		return true
-	case a.Cut > 0:
+	case l.head.Cut:
 		return false // a server that cuts prompts reports its window every time
 	case l.appended.Turns == 0 && len(reply) > 0:
 		return true // a further row of the reply, perhaps with the final count
@@ -83,7 +96,7 @@ func (l *Ledger) repeats(u Usage, reply []Message) bool {
 func (l *Ledger) inReply(m Message) bool {
 	a := l.head.Anchor
 	return slices.ContainsFunc(l.msgs[max(a.Base, a.End-maxReplyItems):a.End], func(held Message) bool {
-		return held.Covered && held.Hash == m.Hash
+		return held.Covered && held.says(m)
 	})
 }
 
@@ -98,17 +111,27 @@ func (l *Ledger) cover(reply []Message) {
 	l.head.Anchor.Given = l.head.Anchor.Given || len(reply) > 0
 }
 
-func (l *Ledger) reanchor(u Usage, reply []Message) {
-	// Some clients append the reply first and report its usage afterwards.
+// takeEarlyReply takes the reply off the history, for a client that appends it
+// first and reports its usage afterwards.
+func (l *Ledger) takeEarlyReply(reply []Message) []Message {
 	base := l.replyStart()
-	if n := len(reply); n > 0 && reply[n-1] != noReply && base < len(l.msgs) && l.msgs[len(l.msgs)-1].Hash != reply[n-1].Hash {
-		base = len(l.msgs) // those answered something earlier
+	if n := len(reply); n > 0 && reply[n-1] != noReply && base < len(l.msgs) && !l.msgs[len(l.msgs)-1].says(reply[n-1]) {
+		return nil // those answered something earlier
 	}
 	early := slices.Clone(l.msgs[base:])
 	l.truncate(base)
+	return early
+}
 
-	next := l.compare(u)
-	next.Base, next.End = base, base+len(early)
+func (l *Ledger) reanchor(u Usage, short bool, early []Message) {
+	base := len(l.msgs)
+	next := mark{Usage: u, Base: base, End: base + len(early), Short: short}
+	if l.comparable() {
+		var sample Sample
+		if sample, next.Loop = l.step(u); !short {
+			l.keep(sample)
+		}
+	}
 	l.head.Partial = l.head.Partial || base == 0
 	l.setAnchor(next)
 	l.inferPreamble()
@@ -141,6 +164,6 @@ func (l *Ledger) Unverify() { l.head.Anchor.Unverified = l.anchored() }
 // Rerouted records a change of model. The anchor stays as the best figure at
 // hand, but teaches nothing, and the old route's rejections no longer stand.
 func (l *Ledger) Rerouted() {
-	l.head.Anchor.Shifted = l.anchored()
+	l.head.Anchor.Shifted, l.head.Cut = l.anchored(), false
 	l.clearRejections()
 }

@@ -71,7 +71,7 @@ func TestARatioIsLearnedWhateverBecomesOfReasoning(t *testing.T) {
 		prompt, held := 1000, 0
 		for i := range 9 {
 			thought, next := 200+170*(i*i%7), sized([]Role{Tool, Tool, User}[i%3], 500+130*i)
-			l.Observe(Usage{prompt, thought + 50, thought})
+			l.Observe(usage(prompt, thought+50, thought))
 			r = r.Learn(l.TakeSamples()...)
 			l.Append(next)
 			prompt, held = prompt+thought+50+next.Text*13/10, held+thought

@@ -8,6 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// maxMessages is far more than any real request holds.
+const maxMessages = 500_000
+
 var errNotRequest = errors.New(`not a request: it has no "messages", "input" or "contents"`)
 
 // Request is the parts of a request body that bear on its size, as raw JSON.
@@ -56,8 +59,7 @@ func ParseRequest(body []byte) (Request, error) {
 // from the start of body.
 func openRequest(body []byte) (top members, history []gjson.Result, err error) {
 	if !json.Valid(body) {
-		var syntax *json.SyntaxError
-		if errors.As(json.Unmarshal(body, new(json.RawMessage)), &syntax) {
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(json.RawMessage))); ok {
 			return top, nil, fmt.Errorf("not valid JSON, or nested too deeply, at byte %d", syntax.Offset)
 		}
 	}
@@ -70,8 +72,11 @@ func openRequest(body []byte) (top members, history []gjson.Result, err error) {
 	case list.IsArray():
 		list.ForEach(func(_, m gjson.Result) bool {
 			history = append(history, m)
-			return true
+			return len(history) <= maxMessages
 		})
+		if len(history) > maxMessages {
+			return top, nil, fmt.Errorf("more than %d messages", maxMessages)
+		}
 	case list.IsObject(), list.Type == gjson.String:
 		history = append(history, list)
 	default:

@@ -35,6 +35,7 @@ func (r *usageReader) usage() Usage {
 		{Prompt: n("tokens.input_tokens") + n("tokens.image_tokens"), Completion: n("tokens.output_tokens")},               // Cohere
 		{Prompt: n("prompt_eval_count"), Completion: n("eval_count")},                                                      // Ollama
 		{Prompt: n("cache_n") + n("prompt_n"), Completion: n("predicted_n")},                                               // llama.cpp
+		r.invocationMetrics(),
 	} {
 		if shape.Prompt > 0 {
 			return shape
@@ -47,7 +48,11 @@ func (r *usageReader) usage() Usage {
 // beyond prompt and completion is reasoning, except for Mistral's audio.
 func (r *usageReader) chat() Usage {
 	n := r.counter
-	u := Usage{n("prompt_tokens"), n("completion_tokens"), max(n("completion_tokens_details.reasoning_tokens"), n("reasoning_tokens"))}
+	u := Usage{
+		Prompt:     n("prompt_tokens"),
+		Completion: n("completion_tokens"),
+		Reasoning:  max(n("completion_tokens_details.reasoning_tokens"), n("reasoning_tokens")),
+	}
 	switch gap := n("total_tokens") - u.Prompt - u.Completion; {
 	case gap <= 0 || u.Prompt == 0:
 	case gap == n("prompt_tokens_details.audio_tokens"):
@@ -71,9 +76,15 @@ func (r *usageReader) inputOutput(n func(path string) int) Usage {
 	}
 }
 
+// invocationMetrics reads the last chunk of any model's stream from Bedrock's InvokeModel.
+func (r *usageReader) invocationMetrics() Usage {
+	n := func(name string) int { return r.counter("amazon-bedrock-invocationMetrics." + name + "TokenCount") }
+	return Usage{Prompt: n("input") + n("cacheReadInput") + n("cacheWriteInput"), Completion: n("output")}
+}
+
 // withThoughts reads Gemini, whose thoughts lie outside the output count.
 func withThoughts(prompt, output, thoughts int) Usage {
-	return Usage{prompt, output + thoughts, thoughts}
+	return Usage{Prompt: prompt, Completion: output + thoughts, Reasoning: thoughts}
 }
 
 // counter returns the count at a dotted path, or 0 if there is none.

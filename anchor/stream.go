@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/tidwall/gjson"
 )
+
+// maxEvents leaves room for the longest reply, streamed a token at a time.
+const maxEvents = 1_000_000
 
 // errNotResponse never quotes the input, which may hold message text.
 var errNotResponse = errors.New("not a valid JSON object, JSON array or event stream")
@@ -26,10 +30,19 @@ func eachEvent(raw []byte, visit func(gjson.Result)) error {
 	if len(raw) == 0 || string(raw) == "null" {
 		return nil
 	}
-	if raw[0] != '{' && raw[0] != '[' {
+	isSSE := raw[0] != '{' && raw[0] != '['
+	if isSSE {
 		raw = sseData(raw)
 	}
 
+	count := 0
+	take := func(_, event gjson.Result) bool {
+		if event.IsObject() {
+			visit(event)
+		}
+		count++
+		return count <= maxEvents
+	}
 	// The decoder refuses deep nesting, and finds the end of each value.
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	for seen := false; ; seen = true {
@@ -38,18 +51,18 @@ func eachEvent(raw []byte, visit func(gjson.Result)) error {
 			if seen && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
 				return nil
 			}
+			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !isSSE {
+				return fmt.Errorf("%w: see byte %d", errNotResponse, syntax.Offset)
+			}
 			return errNotResponse
 		}
-		switch v := gjson.ParseBytes(value); {
-		case v.IsObject():
-			visit(v)
-		case v.IsArray():
-			v.ForEach(func(_, event gjson.Result) bool {
-				if event.IsObject() {
-					visit(event)
-				}
-				return true
-			})
+		if v := gjson.ParseBytes(value); v.IsArray() {
+			v.ForEach(take)
+		} else {
+			take(gjson.Result{}, v)
+		}
+		if count > maxEvents {
+			return fmt.Errorf("more than %d events", maxEvents)
 		}
 	}
 }

@@ -21,7 +21,7 @@ type Tally struct {
 	Rough              bool // some of the estimate comes from sampled text
 	Truncated          bool // the server counted less than the history must hold
 
-	Overflow       bool // a prompt was refused as too long, and not rewritten since
+	Overflow       bool // a prompt was refused or cut as too long, and not rewritten since
 	RejectedTokens int  // its size as the provider cited it, or 0
 
 	Bytes         int64 // the size of the next request
@@ -39,8 +39,8 @@ func (l *Ledger) Tally() Tally {
 	h := &l.head
 	t := Tally{
 		State: Anchored, Prompt: h.Anchor.Prompt, Completion: h.Anchor.Completion,
-		Messages: l.all.Messages - l.all.Asides, Truncated: h.Anchor.Cut > 0,
-		Overflow: h.Overflow.Stands, RejectedTokens: int(h.Overflow.Size),
+		Messages: l.all.Messages - l.all.Asides, Truncated: h.Cut || h.Anchor.Short,
+		Overflow: h.Overflow.Stands || h.Cut, RejectedTokens: int(h.Overflow.Size),
 		Bytes: max(0, l.bytes()), TooLarge: h.TooLarge.Stands, RejectedBytes: h.TooLarge.Size,
 		Pending: l.appended,
 	}
@@ -59,17 +59,6 @@ func (l *Ledger) Tally() Tally {
 	t.AppendedMessages = t.Pending.Messages - t.Pending.Asides
 	t.Rough = t.Pending.Rough+t.Preamble.Rough > 0
 	return t
-}
-
-// preamble sums the system prompt and tools, as far as they were reported.
-func (l *Ledger) preamble() Counts {
-	var c Counts
-	for _, m := range [...]Message{l.head.System, l.head.Tools} {
-		if m != (Message{}) {
-			c.add(m, 1)
-		}
-	}
-	return c
 }
 
 // Appended returns the estimated part of Used: the messages since the anchor,

@@ -12,6 +12,8 @@ type Usage struct {
 	Prompt     int `json:"prompt"`              // all that the model read, cached or not
 	Completion int `json:"completion"`          // all that it generated
 	Reasoning  int `json:"reasoning,omitempty"` // the share of Completion known to be thinking
+	// MayCut marks a server that cuts a prompt to fit and does not say so: Ollama.
+	MayCut bool `json:"may_cut,omitempty"`
 }
 
 // A response with one of these errors was answered, but makes no anchor.
@@ -19,6 +21,10 @@ var (
 	ErrNoUsage = errors.New("the response reports no prompt tokens")
 	ErrSummed  = errors.New("the usage adds up several passes or choices")
 )
+
+// ErrFailed means that a response holds an error in place of usage, as a stream
+// or a gateway may under status 200. It was not answered.
+var ErrFailed = errors.New("the response is an error, and must be reported as one")
 
 const (
 	// maxCount is beyond any window, and keeps sums of counts from overflowing.
@@ -29,8 +35,8 @@ const (
 
 // ParseUsage reads any provider's usage from a usage object, a whole response
 // or a captured stream (SSE, NDJSON or a JSON array), any of which may be
-// wrapped in a JSON string. An error other than ErrNoUsage and ErrSummed means
-// that the input is malformed.
+// wrapped in a JSON string. An error other than ErrNoUsage, ErrSummed and
+// ErrFailed means that the input is malformed.
 func ParseUsage(raw []byte) (Usage, error) {
 	r := usageReader{fields: map[string]gjson.Result{}}
 	if err := eachEvent(raw, r.read); err != nil {
@@ -40,12 +46,15 @@ func ParseUsage(raw []byte) (Usage, error) {
 	switch {
 	case r.err != nil:
 		return Usage{}, r.err
+	case u.Prompt == 0 && r.failed:
+		return Usage{}, ErrFailed
 	case u.Prompt == 0:
 		return Usage{}, ErrNoUsage
 	case r.choices, r.summed():
 		return Usage{}, ErrSummed
 	}
 	u.Reasoning = min(u.Reasoning, u.Completion)
+	u.MayCut = r.fields["prompt_eval_count"].Exists() || r.fields["system_fingerprint"].Str == "fp_ollama"
 	return u, nil
 }
 
@@ -57,18 +66,29 @@ type usageReader struct {
 	lastPass    bool // the counts describe the final pass alone
 	serverTools bool // the output shows a tool that the server ran
 	choices     bool // there is more than one reply
+	failed      bool // an event is an error
 	err         error
 }
 
 func (r *usageReader) read(event gjson.Result) {
 	top := membersOf(event)
+	if len(top.list) == 0 {
+		return
+	}
 	// Streams and gateways wrap the body once.
 	for _, o := range [...]members{top, membersOf(top.get("response", "message", "metadata", "interaction", "x_groq", "delta"))} {
+		r.failed = r.failed || isError(o)
 		r.inspectOutput(o)
 		r.merge(membersOf(o.get("timings")))
 		r.merge(membersOf(o.get("usage", "usageMetadata", "usage_metadata", "meta")))
 	}
 	r.merge(top)
+}
+
+// isError knows the usual field, Responses' event, AWS's body and MiniMax's code.
+func isError(o members) bool {
+	cause := o.get("error", "__type")
+	return cause.IsObject() || cause.Str != "" || o.get("type").Str == "error" || o.get("base_resp").Get("status_code").Num != 0
 }
 
 // merge takes the counters of one usage object. Gateways end some streams with
