@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,24 +28,34 @@ Nothing is stored. To have a session learn from an error, use "ctxd report".`,
   ctxd diagnose --status 413 --json < /dev/null`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if status != 0 && (status < 100 || status > 599) {
-				return fmt.Errorf("--status %d is not an HTTP status", status)
+			if err := checkStatus(status); err != nil {
+				return err
 			}
-			body, err := app.readInput(append(args, "")[0], ipc.MaxLine)
+			body, err := app.readInput(strings.Join(args, ""), ipc.MaxLine)
 			if err != nil {
 				return err
 			}
 			if status == 0 && len(bytes.TrimSpace(body)) == 0 {
 				return errors.New("the input is empty: pipe in the error's body, or give its --status")
 			}
-			// The rest would not be read, and escaping it could overrun the socket's line.
-			body = body[:min(len(body), rejection.MaxBodyBytes+1)]
-			_, err = show(cmd, app, "diagnose", ipc.ErrorParams{Status: status, Body: ipc.Text(body)}, app.printDiagnosis)
+			_, err = show(cmd, app, "diagnose", ipc.ErrorParams{Status: status, Body: errorBody(body)}, app.printDiagnosis)
 			return err
 		},
 	}
 	cmd.Flags().IntVar(&status, "status", 0, "the response's HTTP status `CODE`")
 	return cmd
+}
+
+func checkStatus(status int) error {
+	if status != 0 && (status < 100 || status > 599) {
+		return fmt.Errorf("--status %d is not an HTTP status", status)
+	}
+	return nil
+}
+
+// errorBody leaves out what would not be read, since escaping it could overrun the socket's line.
+func errorBody(body []byte) ipc.Text {
+	return ipc.Text(body[:min(len(body), rejection.MaxBodyBytes+1)])
 }
 
 func (a *app) printDiagnosis(d ipc.Diagnosis) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -24,7 +25,7 @@ func newReportCommand(app *app) *cobra.Command {
 What the input is follows from its shape:
 
   a request    its messages become the history; resend it whole at every turn
-  messages     one or a list, appended to the history
+  messages     one, a list or one a line: appended to the history
   a response   a body, a captured stream or a usage object: the new anchor
   an error     diagnosed and learned from; pass --status unless it is JSON
 
@@ -38,7 +39,7 @@ it said, and 2 if it is not. "ctxd compress-now" tells what to do next.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r.cmd = cmd
-			return r.run(append(args, "")[0])
+			return r.run(strings.Join(args, ""))
 		},
 	}
 	flags := cmd.Flags()
@@ -74,6 +75,9 @@ func (r *reporter) run(path string) error {
 		_, err := show(r.cmd, r.app, "session.close", ipc.Selector{Session: session}, func(struct{}) {})
 		return err
 	}
+	if err := checkStatus(r.status); err != nil {
+		return err
+	}
 	body, err := r.readInput(path, ipc.MaxLine)
 	if err != nil {
 		return err
@@ -93,7 +97,7 @@ func (r *reporter) run(path string) error {
 		return err
 	}
 	if kind == errorInput {
-		params := ipc.ErrorParams{Session: session, Status: r.status, Body: ipc.Text(body), RequestBytes: r.requestBytes}
+		params := ipc.ErrorParams{Session: session, Status: r.status, Body: errorBody(body), RequestBytes: r.requestBytes}
 		_, err := show(r.cmd, r.app, "session.error", params, func(d ipc.Diagnosis) {
 			r.printf("%s: %s\n", d.Kind, d.Advice)
 			r.printRows(ipc.Detail{Label: "Plan", Value: render.Plan(d.Plan)})
@@ -110,8 +114,11 @@ func (r *reporter) reportHistory(kind inputKind, body []byte) error {
 	if r.requestFile != "" {
 		return errors.New("--request goes with a response or an error, but the input is neither")
 	}
-	if kind == messagesInput && gjson.ParseBytes(body).IsObject() {
-		body = fmt.Appendf(nil, "[%s]", body)
+	if kind == messagesInput {
+		var err error
+		if body, err = asList(body); err != nil {
+			return err
+		}
 	}
 	params, err := r.openWith(kind, body)
 	if err != nil {

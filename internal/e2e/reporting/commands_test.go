@@ -54,6 +54,8 @@ func TestAConversationReportedTurnByTurn(t *testing.T) {
 		{"zero usage", response(0, 0), nil, "anchored", 50_049, 6},
 		{"rewind", "[]", []string{"--at", "5"}, "anchored", 50_044, 5},
 		{"continued on the server", `{"previous_response_id":"r","input":"more"}`, nil, "anchored", 50_049, 6},
+		{"JSON Lines", hello + "\n" + more + "\n", nil, "anchored", 50_059, 8},
+		{"saved with its usage", "[" + more + `,{"role":"assistant","content":"hello","usage":{"input_tokens":7}}]`, nil, "anchored", 50_069, 10},
 		{"compacted", `{"system":"terse","messages":[` + more + `]}`, nil, "estimated", 11, 1},
 	} {
 		status := report(r, step.input, step.flags...)
@@ -89,6 +91,16 @@ func TestASilentlyCutPromptIsAnnounced(t *testing.T) {
 	if got.Code != 0 || !strings.Contains(got.Stderr, "cut the prompt") {
 		t.Errorf("got %+v", got)
 	}
+	if status := r.Status(ipc.Selector{Session: "s"}); status.Anchor.Used < 6000 || status.CompressNow.Reason != "overflow" {
+		t.Errorf("the cut count was believed: %+v, %+v", status.Anchor, status.CompressNow)
+	}
+}
+
+func TestAnErrorInsideAStreamIsAnError(t *testing.T) {
+	status := report(rig.New(t), `data: {"error": {"message": "Prompt is too long"}}`+"\n\n", "--status", "200")
+	if status.CompressNow.Reason != "overflow" {
+		t.Errorf("got %+v", status.CompressNow)
+	}
 }
 
 func TestBadReportsSayWhyAndOpenNothing(t *testing.T) {
@@ -103,6 +115,8 @@ func TestBadReportsSayWhyAndOpenNothing(t *testing.T) {
 		{`{"messages":[7]}`, "--session s", "message 0"},
 		{`{"prompt_tokens":-4}`, "--session s", "prompt_tokens"},
 		{response(9, 1), "--session s --request missing.json", "missing.json"},
+		{response(9, 1), "--session s --status 4000", "HTTP status"},
+		{`{"usage":{},}`, "--session s", "byte 13"},
 		{response(9, 1), "--session s --at 0", "--at"},
 	} {
 		got := r.Pipe(c.input, append([]string{"report"}, strings.Fields(c.flags)...)...)
