@@ -2,6 +2,7 @@ package pinning
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -10,24 +11,61 @@ import (
 	"github.com/ctxd-project/ctxd/profiles/yamledit"
 )
 
-// secret finds the value of a key that sounds like a credential, and any URL.
-var secret = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)((?:key|token|secret|password|authorization)["']?\s*:\s*|\w://)(?:"[^"]*"|'[^']*'|[^,}\s"']+)`)
-})
+const (
+	contextLines = 3
+	hidden       = "…"
+)
 
-// Diff shows an edit as a unified diff. A config may hold keys, so it shows no
-// lines of context, and hides any that share a changed line, as in {a: 1, b: 2}.
+// Diff shows an edit as a unified diff. A config holds keys under any name, and
+// in comments, so the only values shown are those that say what is pinned.
 func Diff(path string, before, after []byte) string {
-	old, edited := diffText(before), diffText(after)
-	diff, _ := udiff.ToUnified(path, path, old, udiff.Lines(old, edited), 0) // fails only for edits that overlap
-	return diff
+	old, edited := plainLines(before), plainLines(after)
+	diff, _ := udiff.ToUnifiedDiff(path, path, old, udiff.Lines(old, edited), contextLines) // fails only for edits that overlap
+	for _, hunk := range diff.Hunks {
+		for i := range hunk.Lines {
+			hunk.Lines[i].Content = redact(hunk.Lines[i].Content)
+		}
+	}
+	return diff.String()
 }
 
-func diffText(data []byte) string {
+// plainLines ends every line with a bare newline, so that only content differs.
+func plainLines(data []byte) string {
 	text, _, _ := yamledit.Decode(data) // an edited file has been decoded before
-	var shown strings.Builder
+	var plain strings.Builder
 	for line := range strings.Lines(text) {
-		shown.WriteString(secret().ReplaceAllString(strings.TrimRight(line, "\r\n"), "${1}…") + "\n")
+		plain.WriteString(strings.TrimRight(line, "\r\n") + "\n")
 	}
-	return shown.String()
+	return plain.String()
+}
+
+// word matches a comment, a quoted scalar with any colon after it, or a bare word.
+var word = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`#.*|(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'):?|[^\s,{}\[\]]+`)
+})
+
+var hiddenRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(hidden + `(?:[ ,]+` + hidden + `)+`) })
+
+// redact keeps a line's keys and punctuation, and the values of public keys.
+func redact(line string) string {
+	public := false
+	line = word().ReplaceAllStringFunc(line, func(w string) string {
+		switch {
+		case w[0] == '#':
+			return "# " + hidden
+		case strings.HasSuffix(w, ":"):
+			public = isPublic(strings.Trim(w, `"':`))
+		case w != "-" && !public:
+			return hidden
+		}
+		return w
+	})
+	return hiddenRun().ReplaceAllString(line, hidden)
+}
+
+func isPublic(key string) bool {
+	return slices.Contains([]string{
+		"context_length", "contextLength", "context_window", "contextWindow", "ollama_num_ctx",
+		"default", "model", "provider", "name", "id",
+	}, key)
 }
