@@ -60,6 +60,7 @@ func TestPins(t *testing.T) {
 		{unknown, []resolver.Pin{ceiling}, "80000 pinned"},
 		{unknown, []resolver.Pin{exact(2_000_000)}, "2000000 pinned"},
 		{inTable, []resolver.Pin{exact(1_048_576)}, "1048576 pinned"},
+		{inTable, []resolver.Pin{exact(1_040_000)}, "1040000 pinned +pin_above_limit"},
 		{inTable, []resolver.Pin{exact(2_000_000)}, "2000000 pinned +pin_above_limit"},
 		{withInput, []resolver.Pin{exact(1_000_000)}, "1000000/922000 pinned"},
 		{withInput, []resolver.Pin{exact(500_000)}, "500000 pinned"},

@@ -62,8 +62,9 @@ func exceedsKnownLimit(pinned int, known Window, accepted int) bool {
 	if pinned <= known.Tokens {
 		return false
 	}
-	// Tables round and go stale, which is just what pins are for.
-	return known.Source == Detected || known.Source == Table && !roughlyEqual(pinned, known.Tokens) && accepted <= known.Tokens
+	// A row of 128,000 may stand for 131,072, and one that a larger prompt has disproved is no limit.
+	sameInBinary := known.Tokens%1000 == 0 && pinned%1024 == 0 && roughlyEqual(pinned, known.Tokens)
+	return known.Source == Detected || known.Source == Table && !sameInBinary && accepted <= known.Tokens
 }
 
 func pinAboveLimitNote(route Route, pinned, limit Window) Note {

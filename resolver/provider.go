@@ -31,9 +31,10 @@ var providers = []provider{
 	{id: providerOpenAI, aliases: []string{"openai-api"}, urls: []string{"https://api.openai.com/v1"}, maxBytes: 512_000_000},
 	{id: "openai-codex", aliases: []string{"chatgpt", "chatgpt-codex", "codex"}, catalog: "openai", subscription: true,
 		urls: []string{"https://chatgpt.com/backend-api/codex"}},
-	{id: "copilot", aliases: []string{"github-copilot", "copilot-acp"}, catalog: "github-copilot", subscription: true,
+	{id: "copilot", aliases: []string{"github-copilot", "github"}, catalog: "github-copilot", subscription: true,
 		urls: []string{"https://api.githubcopilot.com", "https://api.individual.githubcopilot.com",
 			"https://api.business.githubcopilot.com", "https://api.enterprise.githubcopilot.com"}},
+	{id: "copilot-acp", catalog: "github-copilot", subscription: true},
 	{id: providerBedrock, aliases: []string{"aws", "aws-bedrock", "amazon-bedrock", "amazon"}, catalog: "amazon-bedrock"},
 	{id: "gemini", aliases: []string{"google", "google-gemini", "google-ai-studio"}, catalog: "google", maxBytes: 100_000_000,
 		urls: []string{"https://generativelanguage.googleapis.com/v1beta", "https://generativelanguage.googleapis.com/v1beta/openai"}},
@@ -88,6 +89,23 @@ func ProviderID(name string) string { return findProvider(name).id }
 // StockURLs returns the normalised base URLs that a provider publishes, the default first.
 // It is empty where the URL depends on a region or a customer.
 func StockURLs(provider string) []string { return slices.Clone(findProvider(provider).urls) }
+
+// Variables names the environment variables that hold a provider's key, strongest first, and those that point that
+// key at another URL than the stock one.
+func Variables(provider string) (keys, urls []string) {
+	switch id := ProviderID(provider); id {
+	case providerAnthropic:
+		return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, []string{"ANTHROPIC_BASE_URL"}
+	case "gemini":
+		return []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, []string{"GEMINI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"}
+	case "lmstudio":
+		return []string{"LM_API_KEY", "LM_API_TOKEN"}, []string{"LM_BASE_URL"}
+	case "openrouter", "groq", "mistral", "together", "fireworks", "xai", "deepseek", "ollama-cloud":
+		prefix := strings.ToUpper(strings.TrimSuffix(id, "-cloud"))
+		return []string{prefix + "_API_KEY"}, []string{prefix + "_BASE_URL"}
+	}
+	return nil, nil
+}
 
 // CatalogID returns a provider's ID at models.dev.
 func CatalogID(provider string) string { return findProvider(provider).catalogID() }

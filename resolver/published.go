@@ -98,18 +98,22 @@ func spellings(p provider, model string) []string {
 		ids = append(ids, model)
 	}
 	switch p.id {
-	case "openrouter": // these choose an upstream; ":free" is another row
-		for _, routing := range []string{":nitro", ":floor", ":exacto", ":online"} {
-			if base, ok := strings.CutSuffix(model, routing); ok {
-				ids = append(ids, base)
-			}
-		}
+	case "openrouter":
+		ids = append(ids, WithoutRouting(model))
 	case "ollama-cloud":
 		ids = append(ids, model+":cloud", model+"-cloud", strings.TrimSuffix(strings.TrimSuffix(model, ":cloud"), "-cloud"))
 	case "vertex":
 		ids = append(ids, model+"@default")
 	}
 	return ids
+}
+
+// WithoutRouting drops a suffix that picks among OpenRouter's upstreams. Others, such as ":free", name a row of their own.
+func WithoutRouting(model string) string {
+	if i := strings.LastIndexByte(model, ':'); i > 0 && slices.Contains([]string{"nitro", "floor", "online", "exacto"}, model[i+1:]) {
+		return model[:i]
+	}
+	return model
 }
 
 func rowClaim(source Source, c *catalog.Catalog, section string, row catalog.Row) claim {

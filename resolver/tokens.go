@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/dustin/go-humanize"
 )
 
 // maxTokens is a hundred times the largest window on offer: beyond it a figure is a slip of the hand.
@@ -37,10 +38,4 @@ func ParseTokens(s string) (int, error) {
 }
 
 // Commas writes a count in full, with its thousands separated: 1,050,000.
-func Commas(n int) string {
-	s := strconv.Itoa(n)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
+func Commas(n int) string { return humanize.Comma(int64(n)) }

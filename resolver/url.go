@@ -101,3 +101,11 @@ func IsLocalHost(host string) bool {
 	dot := strings.LastIndexByte(host, '.')
 	return host != "" && (dot < 0 || slices.Contains([]string{"local", "localhost", "internal", "lan"}, strings.ToLower(host[dot+1:])))
 }
+
+// IsLoopback reports whether a host is this machine. That includes 0.0.0.0, which servers print as their address.
+func IsLoopback(host string) bool {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.Unmap().IsLoopback() || ip.IsUnspecified()
+	}
+	return strings.EqualFold(host, "localhost")
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxd-project/ctxd/ipc"
+	"github.com/ctxd-project/ctxd/profiles/hermes"
 	"github.com/ctxd-project/ctxd/profiles/pinning"
 	"github.com/ctxd-project/ctxd/profiles/settings"
 	"github.com/ctxd-project/ctxd/profiles/yamledit"
@@ -69,6 +70,9 @@ func (j *pinJob) choose(tokens int) (int, error) {
 			route.Model, resolver.Commas(known.Tokens))
 	case tokens == 0:
 		tokens = known.Tokens
+		if known.Source == string(resolver.Family) { // once pinned, nothing else would say so
+			j.notes = []ipc.Note{{Code: "pin_borrowed", Message: "the figure now pinned is a guess, " + known.Detail}}
+		}
 	}
 	if least := j.config.Config().Minimum(route); tokens < least {
 		return 0, fmt.Errorf("%s tokens is not pinned, because Hermes will not start with fewer than %s.\n"+
@@ -93,7 +97,7 @@ func (j *pinJob) advise(tokens int) []ipc.Note {
 	var message, fix string
 	switch home := j.before.Route.Home; {
 	case j.dialect == settings.Hermes:
-		message, fix = "a Hermes that is running keeps its old window until it is restarted", "hermes gateway restart"
+		message, fix = "a Hermes that is running keeps its old window until it is restarted", hermes.RestartGateway(home, j.app.env)
 	case tokens == 0:
 		return nil
 	case j.before.Agent == "claude-code":

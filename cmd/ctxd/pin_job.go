@@ -2,17 +2,13 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/ctxd-project/ctxd/daemon"
 	"github.com/ctxd-project/ctxd/ipc"
 	"github.com/ctxd-project/ctxd/packaging/safefile"
 	"github.com/ctxd-project/ctxd/profiles/hermes"
@@ -36,6 +32,7 @@ type pinJob struct {
 	config  *settings.Reader
 	editor  pinning.Editor
 	diff    string
+	notes   []ipc.Note // about the edit
 }
 
 // pinResult is what --json prints.
@@ -76,7 +73,7 @@ func (j *pinJob) edit(change func(pinning.File) (pinning.File, error)) error {
 	if err != nil {
 		return err
 	}
-	journal := journalFile(filepath.Join(daemon.StateDir(j.app.env), "pins", fmt.Sprintf("%x.json", sha256.Sum256([]byte(path)))))
+	journal := journalOf(path, j.app.env)
 	err = safefile.Edit(path, 0o600, func(old []byte) ([]byte, error) {
 		changed, err := change(pinning.File{Data: old, Journal: journal.load()})
 		if err != nil {
@@ -91,31 +88,6 @@ func (j *pinJob) edit(change func(pinning.File) (pinning.File, error)) error {
 	}
 	// Forget what is now undone. The next edit would too, so a failure does no harm.
 	_ = safefile.Edit(path, 0o600, func(data []byte) ([]byte, error) { return data, journal.save(journal.load().Current(data)) })
-	return nil
-}
-
-// A journalFile is the path of one config file's [pinning.Journal].
-type journalFile string
-
-// load takes a missing or damaged journal for an empty one: unpin then removes
-// a pin instead of putting back what it replaced.
-func (f journalFile) load() (journal pinning.Journal) {
-	if data, err := os.ReadFile(string(f)); err != nil || json.Unmarshal(data, &journal) != nil {
-		return pinning.Journal{}
-	}
-	return journal
-}
-
-func (f journalFile) save(journal pinning.Journal) error {
-	err := safefile.Edit(string(f), 0o600, func([]byte) ([]byte, error) {
-		if len(journal.Written) == 0 {
-			return nil, nil
-		}
-		return json.Marshal(journal)
-	})
-	if err != nil {
-		return fmt.Errorf("cannot record how to undo the edit: %w", err)
-	}
 	return nil
 }
 
@@ -138,7 +110,7 @@ func (j *pinJob) finish(ctx context.Context, tokens int, served func(ipc.Explana
 		}
 	}
 	if j.diff != "" || tokens > 0 {
-		now.Notes = append(now.Notes, j.advise(tokens)...)
+		now.Notes = slices.Concat(now.Notes, j.notes, j.advise(tokens))
 	}
 	if j.app.json {
 		return j.app.printJSON(pinResult{now.Window, now.PinFile, j.diff})

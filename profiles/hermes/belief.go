@@ -21,6 +21,7 @@ type rules struct {
 	*settings.Config
 	cache      yamldoc.Value // context_length_cache.yaml
 	compressor compressor
+	cli        cli
 }
 
 // Confirmed returns the cached window for r if Bedrock itself gave it. The
@@ -46,7 +47,7 @@ func (h *rules) Confirmed(r resolver.Route) []resolver.Evidence {
 
 // Belief says on what grounds Hermes holds the window that it reported. With
 // no report, it predicts the window on Bedrock, where local rules decide it.
-func (h *rules) Belief(res resolver.Resolution, _ *profiles.Session, reported int) resolver.Belief {
+func (h *rules) Belief(res resolver.Resolution, s *profiles.Session, reported int) resolver.Belief {
 	belief := resolver.Belief{Agent: "Hermes", Tokens: reported}
 	route := res.Route
 	pins := slices.DeleteFunc(h.Pins(route), func(p resolver.Pin) bool { return p.Skipped != "" })
@@ -67,10 +68,10 @@ func (h *rules) Belief(res resolver.Resolution, _ *profiles.Session, reported in
 	}
 	if res.Window.Source == resolver.Pinned && !belief.Predicted {
 		// The pin is there already, and Hermes reads it when it starts.
-		belief.Fix = resolver.Command("hermes", "gateway", "restart")
+		belief.Fix = h.cli.restart(s)
 	} else if res.Window.Tokens < h.Minimum(route) {
 		// A pin this small would stop Hermes, so it is the model that must change.
-		belief.Fix = resolver.Command("hermes", "model")
+		belief.Fix = h.cli.command("model")
 	}
 	return belief
 }

@@ -22,6 +22,7 @@ import (
 type home struct {
 	*statedb.Reader
 	dir, root string
+	cli       cli
 
 	config  *settings.Reader
 	active  *lastgood.File[string]
@@ -33,7 +34,7 @@ type home struct {
 func newHome(dir string, env profiles.Env) *home {
 	root := rootOf(dir, env)
 	return &home{
-		Reader: statedb.Open(dir), dir: dir, root: root,
+		Reader: statedb.Open(dir), dir: dir, root: root, cli: cliFor(dir, env),
 		config: settings.NewReader(settings.Hermes, filepath.Join(dir, configFile), env),
 		cache:  lastgood.YAML(filepath.Join(dir, "context_length_cache.yaml")),
 		active: &lastgood.File[string]{
@@ -63,7 +64,7 @@ func (h *home) Profile(w profiles.Watch) *profiles.Profile {
 		return last
 	}
 	config := h.config.Config()
-	p.Rules = &rules{Config: config, cache: cache.Value(), compressor: readCompressor(config, p.Catalog)}
+	p.Rules = &rules{Config: config, cache: cache.Value(), compressor: readCompressor(config, p.Catalog), cli: h.cli}
 	p.Route, p.RouteOrigin = config.Route, config.RouteOrigin
 	p.Notes, p.Again = slices.Concat(pass.Notes, config.Notes), pass.Again
 	h.last = p
@@ -81,7 +82,7 @@ func (h *home) activeHome(pass *lastgood.Pass, named map[string]string) string {
 		pass.Notes = append(pass.Notes, resolver.Note{
 			Code:    settings.NoteBadValue,
 			Message: fmt.Sprintf("%s: there is no profile named %.64q, so the default one is shown", h.active.Path, name),
-			Fix:     resolver.Command("hermes", "profile", "use", "default"),
+			Fix:     h.cli.command("profile", "use", "default"),
 		})
 	}
 	return named[name]

@@ -27,6 +27,9 @@ func TestRoutes(t *testing.T) {
 		{"model: {default: m, provider: bedrock}", "aws", "bedrock m " + virginia},
 		{"model: {default: m, provider: bedrock}", "xai", "xai - https://api.x.ai/v1"},
 		{"model: {default: m, provider: bedrock}", "- claude-opus-5", "anthropic claude-opus-5 https://api.anthropic.com"},
+		{"model: {default: m, provider: anthropic}", "- gpt-5.5", "openai gpt-5.5 https://api.openai.com/v1"},
+		{"model: {default: m, provider: chatgpt}", "- gpt-5.5", "openai-codex gpt-5.5 https://chatgpt.com/backend-api/codex"},
+		{"model: {default: m, provider: copilot}", "- gpt-5.5", "copilot gpt-5.5 https://api.githubcopilot.com"},
 		{"model: {default: m, provider: openrouter}", "- us.xai.grok-4.7", "bedrock us.xai.grok-4.7 " + virginia},
 		{lab + "model: {default: m, provider: lab}", "- us.xai.grok-4.7", "custom us.xai.grok-4.7 http://lab:1/v1"},
 		{lab + "model: {default: m, provider: 'custom:Lab'}", "custom", "custom m http://lab:1/v1"},
@@ -85,8 +88,19 @@ func TestAKeyGoesOnlyToItsOwnURL(t *testing.T) {
 		{"{provider: a}", "", "http://u:p@a/v1", "ka"},
 		{"{provider: b}", "", "http://a/v1", "kb"},
 		{"{provider: b, base_url: 'http://m/v1'}", "", "http://m/v1", ""},
+		{"{provider: xai, base_url: 'http://m/v1'}", "", "http://m/v1", "kx"},
+		{"{provider: xai, base_url: 'http://m/v1'}", "xai m http://c/v1", "http://c/v1", ""},
+		{"{provider: xai, base_url: 'https://openrouter.ai/api/v1'}", "", "https://openrouter.ai/api/v1", ""},
+		{"{provider: custom, base_url: 'http://m/v1'}", "xai m http://m/v1", "http://m/v1", ""},
+		{"{provider: groq, base_url: 'http://m/v1'}", "", "http://m/v1", ""},
+		{"{provider: mistral, base_url: 'http://m/v1'}", "", "http://m/v1", ""},
+		{"{provider: anthropic, base_url: 'http://m/v1'}", "", "http://m/v1", ""},
+		{"{provider: anthropic, base_url: 'http://m/anthropic'}", "", "http://m/anthropic", "kc"},
 	} {
-		p := newMachine(t, "config.yaml", entries+"model: "+c.model, ".env", "A=ka").profile()
+		m := newMachine(t, "config.yaml", entries+"model: "+c.model,
+			".env", "A=ka\nXAI_API_KEY=kx\nANTHROPIC_API_KEY=kc\nGROQ_API_KEY=kg\nGROQ_BASE_URL=http://g")
+		m.vars["MISTRAL_API_KEY"] = "the daemon's"
+		p := m.profile()
 		if got := p.Rules.Access(p.Rules.Complete(route(c.asked), nil)); got.URL != c.url || got.Key != c.key || got.Configured != (c.url != "") {
 			t.Errorf("%s asked %q: got %+v", c.model, c.asked, got)
 		}

@@ -51,6 +51,10 @@ func TestPinGoesWhereItWins(t *testing.T) {
 		"a model's and its rival": box + "    models: [{id: m, context_length: «70000|99000»}]\nmodel_overrides: {custom: {m: {context_window: «1|99000»}}}",
 		"above an endpoint's":     box + "    context_length: 70000\n«|    models:\n      m:\n        context_length: 99000\n»",
 		"a list of bare IDs":      strings.Replace(box, "{", "{«|context_length: 99000, »", 1) + "    context_length: 70000\n    models: [m]\n",
+		"a named endpoint":        box + "«|    models:\n      m:\n        context_length: 99000\n»model_overrides: {'custom:box': {m: {context_window: 1}}}",
+		"its list of bare IDs":    box + "    models: [m]\n«|model_overrides:\n  custom:\n    m:\n      context_window: 99000\n»",
+		"an alias we lack":        "model:\n  default: m\n  provider: hf\n«|  context_length: 99000\n»",
+		"Hermes's name of Kimi":   "model: {default: m, provider: moonshot}\nmodel_overrides: {«|kimi-coding: {m: {context_window: 99000}}, »a: {}}",
 		"Ollama's limit":          "model: {default: m, context_length: «80000|99000», ollama_num_ctx: «70000|99000»}",
 	} {
 		var before, want string
@@ -102,10 +106,21 @@ func TestUnpinRemovesAFileThatPinMade(t *testing.T) {
 	}
 }
 
-func TestDiffShowsNoKey(t *testing.T) {
-	const text = "a: SECRET\r\nmodel: {api_key: SECRET, base_url: 'http://u:SECRET@h', context_length: 1}\r\nb: SECRET\r\n"
-	diff := pinning.Diff("f", []byte(text), []byte(strings.Replace(text, "1}", "2}", 1)))
-	if rig.Contains(t, diff, "@@ -2 +2 @@", "context_length: 2}\n"); strings.Contains(diff, "SECRET") {
-		t.Error(diff)
+func TestDiffShowsWhereButNoKey(t *testing.T) {
+	const text = "a: |\r\n  say SECRET, 'SECRET\r\nb: [--auth, SECRET] # old: SECRET\r\n" +
+		`model: {"default":"m", "PAT":"a\" SECRET", url: http://u:SECRET@h, context_length: 1}` + "\r\n# SECRET\r\nc: SECRET SECRET"
+	const want = `--- f
++++ f
+@@ -1,6 +1,6 @@
+ a: …
+   …
+ b: […] # …
+-model: {"default":"m", "PAT":…, url: …, context_length: 1}
++model: {"default":"m", "PAT":…, url: …, context_length: 2}
+ # …
+ c: …
+`
+	if got := pinning.Diff("f", []byte(text), []byte(strings.Replace(text, "1}", "2}", 1))); got != want {
+		t.Error(got)
 	}
 }

@@ -4,6 +4,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -47,6 +48,7 @@ type Config struct {
 	dialect Dialect
 	file    string
 	getenv  func(string) string
+	dotenv  map[string]string // the part of getenv that the home itself sets
 	region  string
 
 	written   resolver.Route // with its gaps, and its URL's credentials
@@ -58,15 +60,12 @@ type Config struct {
 	anyModel  *slot // the top-level _default
 }
 
-func newConfig(dialect Dialect, file string, root yamldoc.Value, getenv func(string) string, awsRegion string) *Config {
-	c := &Config{Root: root, dialect: dialect, file: file, getenv: getenv}
-	if c.region = c.Text(root.Get("bedrock", "region")); c.region == "" {
-		c.region = awsRegion
-	}
+// read fills in all that follows from the Root.
+func (c *Config) read() {
+	c.region = cmp.Or(c.Text(c.Root.Get("bedrock", "region")), c.region)
 	c.readEndpoints()
 	c.readRoute()
 	c.readPins()
-	return c
 }
 
 var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{(?:env:)?([^}]+)\}`) })

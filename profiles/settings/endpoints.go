@@ -79,8 +79,7 @@ func slug(name string) string {
 // A built-in provider keeps its own name.
 func (c *Config) endpointNamed(provider string) *endpoint {
 	name, explicit := strings.CutPrefix(provider, custom+":")
-	builtIn := resolver.ProviderID(name) == name && (name == "bedrock" || len(resolver.StockURLs(name)) > 0)
-	if builtIn && !explicit {
+	if isBuiltIn(name) && !explicit {
 		return nil
 	}
 	for i := range c.endpoints {
@@ -89,6 +88,11 @@ func (c *Config) endpointNamed(provider string) *endpoint {
 		}
 	}
 	return nil
+}
+
+// isBuiltIn reports whether name is the ID of a provider whose address we know.
+func isBuiltIn(name string) bool {
+	return resolver.ProviderID(name) == name && (name == "bedrock" || len(resolver.StockURLs(name)) > 0)
 }
 
 // withEndpoint replaces the name of an entry with what it stands for. All of

@@ -87,22 +87,22 @@ func (s *section) keyFor(model string) string {
 
 // runtimeID returns the name under which a provider's overrides are sought first.
 func (c *Config) runtimeID(provider string) string {
-	if c.dialect == Hermes && provider == "openai" {
+	switch {
+	case c.dialect == Hermes && provider == "openai":
 		return "openai-api"
+	case c.dialect == Hermes && provider == "moonshot":
+		return "kimi-coding"
 	}
 	return cmp.Or(provider, auto)
 }
 
 // sectionFor returns the one section that Hermes reads for r, if any: that of
-// a named endpoint, the provider, its ID at models.dev, or a plan built on it.
+// the provider, its ID at models.dev, or a plan built on it. A named endpoint
+// starts as the provider `custom`, so a section under its name is not read.
 func (c *Config) sectionFor(r resolver.Route) *section {
 	id := c.runtimeID(r.Provider)
-	names := append(c.endpointSections(r), id)
-	switch id {
-	case "bedrock": // Hermes never looks it up at models.dev
-	case "moonshot":
-		names = append(names, "kimi-for-coding")
-	default:
+	names := []string{id}
+	if id != "bedrock" { // Hermes never looks it up at models.dev
 		names = append(names, resolver.CatalogID(id))
 	}
 	for _, name := range names {
@@ -118,6 +118,7 @@ func (c *Config) sectionFor(r resolver.Route) *section {
 	return nil
 }
 
+// endpointSections returns the sections that name r's endpoint.
 func (c *Config) endpointSections(r resolver.Route) (names []string) {
 	if r.Provider == custom {
 		for _, e := range c.endpointsAt(r.BaseURL) {

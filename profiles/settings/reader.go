@@ -73,7 +73,11 @@ func (r *Reader) Preview(text string) (*Config, error) {
 }
 
 func (r *Reader) interpret(user *yamldoc.Doc) *Config {
-	c := newConfig(r.dialect, r.user.Path, yamldoc.Load(layer{user}, layer{r.adminDoc}), r.vars.over(r.env.Getenv), r.awsRegion)
+	c := &Config{
+		Root: yamldoc.Load(layer{user}, layer{r.adminDoc}), dialect: r.dialect, file: r.user.Path,
+		getenv: r.vars.over(r.env.Getenv), dotenv: r.vars.vars, region: r.awsRegion,
+	}
+	c.read()
 	if bad := r.vars.badLines; len(bad) > 0 {
 		// The line is not quoted, since it may hold a key.
 		message := fmt.Sprintf("%s:%d: the line is skipped: it is not NAME=value, or a quote is not closed", r.dotenv.Path, bad[0])

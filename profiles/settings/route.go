@@ -88,10 +88,17 @@ func (c *Config) isConfiguredProvider(name string) bool {
 }
 
 // couldNotServe reports whether a model ID is plainly another provider's:
-// Bedrock's IDs are like nobody else's. A proxy might serve anything.
+// Bedrock's IDs are like nobody else's, and a vendor serves only its own models.
+// A proxy or a reseller might serve anything.
 func (c *Config) couldNotServe(model string) bool {
-	owner := resolver.Route{Model: model}.Canonical("")
-	return model != c.written.Model && owner.Provider != "" && c.Route.ServedBy() != "" && owner.IsBedrock() != c.Route.IsBedrock()
+	owner, server := resolver.Route{Model: model}.Canonical(""), resolver.CatalogID(c.Route.ServedBy())
+	switch {
+	case model == c.written.Model || owner.Provider == "" || server == "":
+		return false
+	case slices.Contains([]string{"anthropic", "openai", "xai", "google"}, server):
+		return resolver.CatalogID(owner.Provider) != server
+	}
+	return owner.IsBedrock() != c.Route.IsBedrock()
 }
 
 // outOfScope says why r is not the configured model on the configured route,
@@ -126,32 +133,4 @@ func nativeID(provider, model string) string {
 		return strings.ReplaceAll(model, ".", "-")
 	}
 	return model
-}
-
-// Access says how r may be probed. A key is given only for the very URL that
-// it was written beside.
-func (c *Config) Access(r resolver.Route) profiles.Access {
-	access := profiles.Access{Getenv: c.getenv}
-	if r.BaseURL == "" {
-		return access
-	}
-	if r.BaseURL == c.Route.BaseURL {
-		access.URL, access.Key = c.written.BaseURL, c.key
-	}
-	for _, e := range c.endpoints {
-		if e.url == r.BaseURL {
-			access.URL, access.Key = cmp.Or(access.URL, e.writtenURL), cmp.Or(access.Key, e.key)
-		}
-	}
-	access.Configured = access.URL != ""
-	return access
-}
-
-// apiKey returns the key that a mapping holds or names, if it has a value.
-func (c *Config) apiKey(owner yamldoc.Value) string {
-	if key, unset := c.expand(owner.First("api_key", "apiKey")); key != "" && unset == "" {
-		return key
-	}
-	name, _ := c.expand(owner.First("key_env", "api_key_env", "keyEnv", "apiKeyEnv"))
-	return strings.TrimSpace(c.getenv(name))
 }

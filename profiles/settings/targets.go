@@ -51,7 +51,7 @@ func (c *Config) mainTarget(r resolver.Route, top *slot) Target {
 	}
 	switch {
 	case top != nil && top.kind == endpointPin:
-		return append(Target{c.modelPath(r, top)}, global...)
+		return append(c.inEndpoint(r), global...)
 	case top != nil:
 		return Target{top.Path}
 	case c.dialect == Hermes && global != nil && c.hermesMayRename(r):
@@ -63,25 +63,32 @@ func (c *Config) mainTarget(r resolver.Route, top *slot) Target {
 	if s := c.sectionFor(r); s != nil && s.name == section {
 		model = s.keyFor(model)
 	}
-	return Target{{overridesKey, section, model, windowKey}}
+	// An entry goes by its URL, under whatever name Hermes runs it. An override
+	// would also pin this model at every other custom URL.
+	return append(c.inEndpoint(r), []string{overridesKey, section, model, windowKey})
 }
 
 // hermesMayRename reports whether Hermes may run the configured route under
-// another provider or model ID than r's, and so miss an override.
+// another provider or model ID than r's, and so miss an override. A provider
+// that we know little of may be one of its many aliases.
 func (c *Config) hermesMayRename(r resolver.Route) bool {
 	r.Home = ""
-	return r == c.Route && (c.written.Provider == "" || nativeID(r.Provider, r.Model) != r.Model)
+	familiar := r.Provider == custom || isBuiltIn(r.Provider)
+	return r == c.Route && (c.written.Provider == "" || !familiar || nativeID(r.Provider, r.Model) != r.Model)
 }
 
-// modelPath returns where r's own pin goes in the entry that pins all its models.
-func (c *Config) modelPath(r resolver.Route, pin *slot) []string {
-	entry := pin.Path[:len(pin.Path)-1]
+// inEndpoint returns where r's own pin could go in the user's entries for its URL.
+func (c *Config) inEndpoint(r resolver.Route) (paths Target) {
 	for _, e := range c.endpointsAt(r.BaseURL) {
-		if model, listed := e.models[r.Model]; listed && slices.Equal(e.entry.Path, entry) {
-			return model.Get("context_length").Path
+		switch model, listed := e.models[r.Model]; {
+		case e.entry.Origin().File != c.file:
+		case listed:
+			paths = append(paths, model.Get("context_length").Path)
+		default:
+			paths = append(paths, slices.Concat(e.entry.Path, []string{"models", r.Model, "context_length"}))
 		}
 	}
-	return slices.Concat(entry, []string{"models", r.Model, "context_length"})
+	return paths
 }
 
 // Removable returns the strongest pin in the user's own file that is for r in

@@ -95,15 +95,6 @@ func (c *Catalog) add(provider string, l *listing) {
 	c.providers[provider] = l
 }
 
-// Len returns the number of models.
-func (c *Catalog) Len() int {
-	n := 0
-	for _, l := range c.providers {
-		n += len(l.rows)
-	}
-	return n
-}
-
 // Lookup returns a provider's row for exactly this model. An identical ID is preferred to one that differs
 // in case, or has dashes for dots.
 func (c *Catalog) Lookup(provider, model string) (Row, bool) {

@@ -32,8 +32,8 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", id, got, want)
 		}
 	}
-	if got := c.ProviderAt("https://api.acme.example"); got != "acme" || c.Len() != 2 {
-		t.Errorf("provider %q with %d models", got, c.Len())
+	if got := c.ProviderAt("https://api.acme.example"); got != "acme" || len(c.providers) != 1 || len(c.providers[got].rows) != 2 {
+		t.Errorf("provider %q of %v", got, c.providers)
 	}
 }
 
@@ -150,6 +150,6 @@ func BenchmarkParse(b *testing.B) {
 		rig.Must(b, err)
 	}
 	b.ReportMetric((heap()-before)/1024, "KiB-kept")
-	b.ReportMetric(float64(c.Len()), "models")
+	runtime.KeepAlive(c)
 	runtime.KeepAlive(data)
 }

@@ -16,6 +16,8 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
+
+	"github.com/ctxd-project/ctxd/resolver"
 )
 
 // Services, by the names under which their endpoints are configured.
@@ -114,9 +116,9 @@ func (a *account) reachable(endpoint string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case a.target.Offline && !isLoopback(u.Hostname()):
+	case a.target.Offline && !resolver.IsLoopback(u.Hostname()):
 		return "", offline(u.Host)
-	case a.bearer != "" && u.Scheme != "https" && !isLoopback(u.Hostname()):
+	case a.bearer != "" && u.Scheme != "https" && !resolver.IsLoopback(u.Hostname()):
 		return "", failure("a Bedrock API key is not sent to %s over plain http", u.Host)
 	}
 	return strings.TrimRight(endpoint, "/"), nil

@@ -225,6 +225,6 @@ func isContainerAgent(endpoint string) bool {
 		return false
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || isLoopback(u.Hostname()) ||
+	return u.Scheme == "https" || resolver.IsLoopback(u.Hostname()) ||
 		slices.Contains([]string{ecsAgent, "169.254.170.23", "fd00:ec2::23"}, ip.String())
 }

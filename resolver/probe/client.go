@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/ctxd-project/ctxd/resolver"
 )
 
 const (
@@ -37,7 +38,7 @@ func newClient(t Target, timeout time.Duration, limit int64) *http.Client {
 	transport := &http.Transport{
 		Proxy: func(req *http.Request) (*url.URL, error) {
 			// Offline, even a proxy on loopback would carry the request out.
-			if t.Offline || isLoopback(req.URL.Hostname()) {
+			if t.Offline || resolver.IsLoopback(req.URL.Hostname()) {
 				return nil, nil
 			}
 			return proxy(req.URL)
@@ -71,7 +72,7 @@ func loopbackOnly(dial dialFunc) dialFunc {
 
 // checkResolved runs again on the address that a name resolved to.
 func checkResolved(_, address string, _ syscall.RawConn) error {
-	if host, _, _ := net.SplitHostPort(address); !isLoopback(host) {
+	if host, _, _ := net.SplitHostPort(address); !resolver.IsLoopback(host) {
 		return offline(host)
 	}
 	return nil
@@ -81,18 +82,9 @@ func offline(host string) *Error {
 	return failure("%s was not asked: ctxd is offline (CTXD_OFFLINE, or `offline: true` in its config)", host)
 }
 
-// isLoopback includes 0.0.0.0, which servers print as their address and which
-// reaches this machine.
-func isLoopback(host string) bool {
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.Unmap().IsLoopback() || ip.IsUnspecified()
-	}
-	return strings.EqualFold(host, "localhost")
-}
-
 func isLoopbackURL(rawURL string) bool {
 	u, err := url.Parse(rawURL)
-	return err == nil && isLoopback(u.Hostname())
+	return err == nil && resolver.IsLoopback(u.Hostname())
 }
 
 // parseURL accepts an http or https URL. The error does not repeat it.
@@ -119,27 +111,12 @@ func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	tooLarge := failure("%s sent more than %d MiB", req.URL.Host, b.limit>>20)
 	if resp.ContentLength > b.limit {
 		resp.Body.Close()
-		return nil, tooLarge
+		return nil, &http.MaxBytesError{Limit: b.limit}
 	}
-	resp.Body = &boundedBody{resp.Body, b.limit, tooLarge}
+	resp.Body = http.MaxBytesReader(nil, resp.Body, b.limit)
 	return resp, nil
-}
-
-type boundedBody struct {
-	io.ReadCloser
-	left     int64
-	tooLarge error
-}
-
-func (b *boundedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if b.left -= int64(n); b.left < 0 {
-		return 0, b.tooLarge
-	}
-	return n, err
 }
 
 // A reply is a whole response.

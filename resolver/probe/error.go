@@ -30,6 +30,9 @@ func describe(host string, err error) *Error {
 	if ours, ok := errors.AsType[*Error](err); ok {
 		return ours
 	}
+	if flood, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return failure("%s sent more than %d MiB", host, flood.Limit>>20)
+	}
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return failure("the address of %s could not be found", host)
 	}

@@ -6,17 +6,21 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ctxd-project/ctxd/resolver"
 )
 
-// maxWindow is ten times the largest window on offer. Servers use larger
-// numbers to mean "no limit".
-const maxWindow = 100_000_000
+// Servers use figures outside these to mean "unknown" or "no limit".
+const (
+	minWindow = 128
+	maxWindow = 100_000_000
+)
 
 // A field is where a model's row states the window in force.
 type field struct {
 	path   string
 	when   func(row gjson.Result) bool // nil: always
-	input  bool                        // it bounds the prompt alone
+	input  string                      // the path of a limit on the prompt alone
 	listed bool
 	detail string
 }
@@ -26,15 +30,16 @@ type field struct {
 var fields = []field{
 	{path: "meta.n_ctx", detail: "llama.cpp's n_ctx, per slot"},
 	{path: "max_model_len", detail: "the server's max_model_len"},
-	{path: "inputTokenLimit", input: true, detail: "the provider's inputTokenLimit"},
+	{path: "inputTokenLimit", input: "inputTokenLimit", detail: "the provider's inputTokenLimit"},
 	{path: "max_input_tokens", when: isAnthropicRow, detail: "the provider's max_input_tokens"},
-	{path: "max_input_tokens", input: true, listed: true, detail: "the LiteLLM proxy's max_input_tokens"},
-	{path: "model_info.max_input_tokens", input: true, listed: true, detail: "the LiteLLM proxy's max_input_tokens"},
+	{path: "max_input_tokens", input: "max_input_tokens", listed: true, detail: "the LiteLLM proxy's max_input_tokens"},
+	{path: "model_info.max_input_tokens", input: "model_info.max_input_tokens", listed: true, detail: "the LiteLLM proxy's max_input_tokens"},
+	{path: "capabilities.limits.max_context_window_tokens", input: "capabilities.limits.max_prompt_tokens", detail: "Copilot's limits"},
 	// A free OpenRouter model shows the paid one's figure at the top level.
 	{path: "top_provider.context_length", when: isFreeRow, detail: "the upstream's context_length"},
-	{path: "context_window", detail: "the provider's context_window"},
-	{path: "context_length", detail: "the provider's context_length"},
-	{path: "max_context_length", detail: "the provider's max_context_length"},
+	{path: "context_window", when: servesWhole, detail: "the provider's context_window"},
+	{path: "context_length", when: servesWhole, detail: "the provider's context_length"},
+	{path: "max_context_length", when: servesWhole, detail: "the provider's max_context_length"},
 }
 
 // isAnthropicRow tells Anthropic's own shape from LiteLLM's, which uses the
@@ -43,11 +48,17 @@ func isAnthropicRow(row gjson.Result) bool {
 	return row.Get("type").Str == "model" && !row.Get("owned_by").Exists()
 }
 
+// servesWhole leaves out the rows of Ollama, llama.cpp and LM Studio. They choose a
+// window as they load a model, so a plain length there is the trained maximum.
+func servesWhole(row gjson.Result) bool {
+	return !slices.Contains([]string{"library", "llamacpp", "organization_owner"}, row.Get("owned_by").Str)
+}
+
 func isFreeRow(row gjson.Result) bool { return strings.HasSuffix(row.Get("id").Str, ":free") }
 
 // tokens reads a window. Null, zero and nonsense all mean unknown.
 func tokens(value gjson.Result) int {
-	if n := value.Float(); (value.Type == gjson.Number || value.Type == gjson.String) && n >= 1 && n <= maxWindow {
+	if n := value.Float(); (value.Type == gjson.Number || value.Type == gjson.String) && n >= minWindow && n <= maxWindow {
 		return int(n)
 	}
 	return 0
@@ -61,8 +72,8 @@ func readRow(row gjson.Result, _ string) answer {
 			continue
 		}
 		a := answer{tokens: n, listed: f.listed, detail: f.detail}
-		if f.input {
-			a.input = n
+		if f.input != "" {
+			a.input = min(n, tokens(row.Get(f.input)))
 		}
 		return a
 	}
@@ -80,7 +91,7 @@ func readList(doc gjson.Result, model string) answer {
 	}
 	// A name with several deployments behind it is only as large as the smallest.
 	var smallest answer
-	for _, row := range find(rows, model, withoutRouting(model)) {
+	for _, row := range find(rows, model, resolver.WithoutRouting(model)) {
 		a := readRow(row, model)
 		if parent := row.Get("parent").Str; a.tokens == 0 && parent != "" { // a LoRA adapter
 			if parents := find(rows, parent); len(parents) > 0 {
@@ -92,15 +103,6 @@ func readList(doc gjson.Result, model string) answer {
 		}
 	}
 	return smallest
-}
-
-// withoutRouting drops a suffix that picks among OpenRouter's upstreams. Others,
-// such as ":free", name a row of their own.
-func withoutRouting(model string) string {
-	if name, suffix, _ := strings.Cut(model, ":"); slices.Contains([]string{"nitro", "floor", "online", "exacto"}, suffix) {
-		return name
-	}
-	return model
 }
 
 func rowsOf(doc gjson.Result) gjson.Result {

@@ -100,7 +100,7 @@ var windowCases = []struct {
 	{name: "Anthropic with only an output cap", provider: "anthropic", model: "claude-x", path: "/", failure: "reports no window",
 		pages: pages{"GET /v1/models/claude-x": `{"type":"model","id":"claude-x","max_input_tokens":null,"max_tokens":128000}`}},
 	{name: "Anthropic's paged list", provider: "anthropic", model: "b", tokens: 200_000, pages: pages{
-		"GET /v1/models":            `{"data":[{"type":"model","id":"a","max_input_tokens":1}],"has_more":true,"last_id":"a"}`,
+		"GET /v1/models":            `{"data":[{"type":"model","id":"a","max_input_tokens":900}],"has_more":true,"last_id":"a"}`,
 		"GET /v1/models?after_id=a": `{"data":[{"type":"model","id":"b","max_input_tokens":200000}],"has_more":false,"last_id":"b"}`}},
 	{name: "Gemini", provider: "gemini", model: "models/g", path: "/v1beta/openai", tokens: 1_048_576, input: 1_048_576,
 		pages: pages{"GET /v1beta/models/g": `{"name":"models/g","inputTokenLimit":1048576,"outputTokenLimit":65536}`}},
@@ -112,7 +112,7 @@ var windowCases = []struct {
 	{name: "OpenRouter, paid", provider: "openrouter", model: "q/coder:nitro", tokens: 1_048_576, pages: pages{"GET /v1/models": routerList}},
 	{name: "OpenRouter, free", provider: "openrouter", model: "q/coder:free", tokens: 262_000, pages: pages{"GET /v1/models": routerList}},
 	{name: "Groq", provider: "groq", model: "m", path: "/openai/v1", tokens: 131_072,
-		pages: pages{"GET /openai/v1/models": `{"data":[{"id":"m-big","context_window":9},{"id":"m","context_window":131072,"max_completion_tokens":32768}]}`}},
+		pages: pages{"GET /openai/v1/models": `{"data":[{"id":"m-big","context_window":900},{"id":"m","context_window":131072,"max_completion_tokens":32768}]}`}},
 	{name: "Mistral, by alias", provider: "mistral", model: "large-latest", tokens: 262_144,
 		pages: pages{"GET /v1/models": `{"data":[{"id":"large-2512","aliases":["large-latest"],"max_context_length":262144}]}`}},
 	{name: "Together's bare array", provider: "together", model: "Meta/L", tokens: 131_072,
@@ -134,19 +134,26 @@ var windowCases = []struct {
 		"GET /props": routerProps, "GET /props?model=a+b&autoload=false": `{"default_generation_settings":{"n_ctx":2048}}`}},
 	{name: "llama.cpp router, not loaded", model: "t", failure: "has not loaded", pages: pages{"GET /props": routerProps}},
 	{name: "Ollama, loaded", model: "tiny", tokens: 4096, pages: pages{
-		"GET /v1/models": ollamaList, "GET /api/ps": `{"models":[{"name":"tiny:2b","context_length":9},{"name":"tiny:latest","context_length":4096}]}`}},
+		"GET /v1/models": ollamaList, "GET /api/ps": `{"models":[{"name":"tiny:2b","context_length":900},{"name":"tiny:latest","context_length":4096}]}`}},
 	{name: "Ollama's Modelfile, capped", model: "tiny", path: "/", tokens: 8192, pages: pages{
 		"GET /api/ps": `{"models":[]}`, "POST /api/show": `{"parameters":"stop   \"x\"\nnum_ctx        100000",` + ollamaInfo + `}`}},
+	{name: "Ollama listing the trained maximum", model: "t", tokens: 4096, pages: pages{
+		"GET /v1/models": `{"data":[{"id":"t","owned_by":"library","context_length":131072}]}`,
+		"GET /api/ps":    `{"models":[{"name":"t:latest","context_length":4096}]}`}},
 	{name: "Ollama, not loaded", model: "tiny", failure: "has not loaded", pages: pages{
 		"GET /api/ps": `{"models":[]}`, "POST /api/show": `{` + ollamaInfo + `}`}},
 	{name: "Ollama, cloud model", model: "big:cloud", tokens: 8192, pages: pages{
 		"GET /api/ps": `{"models":[]}`, "POST /api/show": `{` + ollamaInfo + `}`}},
 	{name: "Ollama, unknown model", model: "nope", failure: "ollama list", pages: pages{"GET /api/ps": `{"models":[]}`}},
 	{name: "LM Studio", provider: "lmstudio", model: "g/gemma", tokens: 4096, pages: pages{"GET /api/v1/models": studioModels}},
+	{name: "LM Studio listing the trained maximum", provider: "lmstudio", model: "g/gemma", tokens: 4096, pages: pages{
+		"GET /v1/models": `{"data":[{"id":"g/gemma","max_context_length":262144}]}`, "GET /api/v1/models": studioModels}},
 	{name: "LM Studio, second instance", model: "g/gemma:2", tokens: 2048, pages: pages{"GET /api/v1/models": studioModels}},
 	{name: "LM Studio, not loaded", model: "cold", path: "/api/v1", failure: "has not loaded", pages: pages{"GET /api/v1/models": studioModels}},
 	{name: "older LM Studio", model: "q", path: "/api/v0", tokens: 8192,
 		pages: pages{"GET /api/v0/models": `{"data":[{"id":"q","state":"loaded","max_context_length":32768,"loaded_context_length":8192}]}`}},
+	{name: "a relay of Copilot's list", model: "gpt", tokens: 400_000, input: 128_000, pages: pages{
+		"GET /v1/models": `{"data":[{"id":"gpt","capabilities":{"limits":{"max_context_window_tokens":400000,"max_prompt_tokens":128000}}}]}`}},
 	{name: "LiteLLM", model: "gpt", tokens: 128_000, input: 128_000, listed: true,
 		pages: pages{"GET /v1/models": `{"data":[{"id":"gpt","owned_by":"openai","max_input_tokens":128000,"max_output_tokens":16384}]}`}},
 	{name: "LiteLLM's groups", model: "gpt", tokens: 128_000, input: 128_000, listed: true,
@@ -156,9 +163,10 @@ var windowCases = []struct {
 	{name: "the end of a long list", model: "m", tokens: 4096,
 		pages: pages{"GET /v1/models": `[` + strings.Repeat(`{"id":"other"},`, 5000) + `{"id":"m","max_model_len":4096}]`}},
 	{name: "a cut-off reply", model: "m", failure: "reports no window", pages: pages{"GET /v1/models": `{"data":[{"id":"m","max_model_len":409`}},
+	{name: "a placeholder", model: "m", failure: "reports no window", pages: pages{"GET /v1/models": `[{"id":"m","context_length":1}]`}},
 	{name: "no limit at all", model: "m", failure: "reports no window", pages: pages{"GET /v1/models": `[{"id":"m","max_model_len":1e30}]`}},
-	{name: "a model named like a path", provider: "anthropic", model: "../a?b#c", tokens: 77,
-		pages: pages{"GET /v1/models/..%2Fa%3Fb%23c": `{"type":"model","max_input_tokens":77}`}},
+	{name: "a model named like a path", provider: "anthropic", model: "../a?b#c", tokens: 777,
+		pages: pages{"GET /v1/models/..%2Fa%3Fb%23c": `{"type":"model","max_input_tokens":777}`}},
 }
 
 func TestWindows(t *testing.T) {

@@ -13,33 +13,21 @@ const anthropicVersion = "2023-06-01"
 // A provider says what to ask a hosted API, and with which key.
 type provider struct {
 	id      string
-	queries []query  // none means its OpenAI-style model list
-	keyVars []string // its stock key variables, strongest first
-	urlVars []string // the variables that point those keys at another host
-	public  bool     // it answers without a key
+	queries []query // none means its OpenAI-style model list
+	public  bool    // it answers without a key
 	sign    func(h http.Header, key string)
 }
 
-// providers lists the hosted APIs that report a window. The rest, OpenAI, Azure
-// and Vertex among them, are never asked.
+// providers lists the APIs that report a window. The rest, OpenAI, Azure and
+// Vertex among them, are never asked.
 func providers() []provider {
 	return []provider{
-		{id: "anthropic", queries: []query{{"{root}/v1/models/{model}", readRow}}, sign: signAnthropic,
-			keyVars: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, urlVars: []string{"ANTHROPIC_BASE_URL"}},
-		{id: "gemini", queries: []query{{"{root}/v1beta/models/{model}", readRow}}, sign: signGemini,
-			keyVars: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, urlVars: []string{"GEMINI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"}},
-		{id: "openrouter", public: true,
-			queries: []query{{"{base}/models/{path}/endpoints", readEndpoints}, {"{base}/models", readList}},
-			keyVars: []string{"OPENROUTER_API_KEY"}, urlVars: []string{"OPENROUTER_BASE_URL"}},
-		{id: "groq", keyVars: []string{"GROQ_API_KEY"}, urlVars: []string{"GROQ_BASE_URL"}},
-		{id: "mistral", keyVars: []string{"MISTRAL_API_KEY"}, urlVars: []string{"MISTRAL_BASE_URL"}},
-		{id: "together", keyVars: []string{"TOGETHER_API_KEY"}, urlVars: []string{"TOGETHER_BASE_URL"}},
-		{id: "fireworks", keyVars: []string{"FIREWORKS_API_KEY"}, urlVars: []string{"FIREWORKS_BASE_URL"}},
-		{id: "xai", keyVars: []string{"XAI_API_KEY"}, urlVars: []string{"XAI_BASE_URL"}},
-		{id: "deepseek", keyVars: []string{"DEEPSEEK_API_KEY"}, urlVars: []string{"DEEPSEEK_BASE_URL"}},
-		{id: "ollama-cloud", public: true, queries: []query{{ollamaShow, readOllamaCloud}},
-			keyVars: []string{"OLLAMA_API_KEY"}, urlVars: []string{"OLLAMA_BASE_URL"}},
-		{id: "lmstudio", public: true, keyVars: []string{"LM_API_KEY", "LM_API_TOKEN"}, urlVars: []string{"LM_BASE_URL"}},
+		{id: "anthropic", queries: []query{{"{root}/v1/models/{model}", readRow}}, sign: signAnthropic},
+		{id: "gemini", queries: []query{{"{root}/v1beta/models/{model}", readRow}}, sign: signGemini},
+		{id: "openrouter", queries: []query{{"{base}/models/{path}/endpoints", readEndpoints}, {"{base}/models", readList}}, public: true},
+		{id: "ollama-cloud", queries: []query{{ollamaShow, readOllamaCloud}}, public: true},
+		{id: "lmstudio", queries: []query{{"{root}/api/v1/models", readList}, {"{root}/api/v0/models", readList}}, public: true},
+		{id: "groq"}, {id: "mistral"}, {id: "together"}, {id: "fireworks"}, {id: "xai"}, {id: "deepseek"},
 	}
 }
 
@@ -68,15 +56,20 @@ func findProvider(id string) (provider, bool) {
 
 // stockKey returns the provider's key from the environment, if that key is meant
 // for the route's origin: the one its URL variable names, or else the stock one.
-func (p provider) stockKey(t Target) string {
+// advice says what to check when there is no key, or it is refused.
+func (p provider) stockKey(t Target) (key, advice string) {
+	keyVars, urlVars := resolver.Variables(p.id)
 	urls := resolver.StockURLs(p.id)
-	if pointed := t.env(p.urlVars...); pointed != "" {
+	if pointed := t.env(urlVars...); pointed != "" {
 		urls = []string{pointed}
 	}
-	if slices.ContainsFunc(urls, func(u string) bool { return origin(u) == origin(t.Route.BaseURL) }) {
-		return t.env(p.keyVars...)
+	switch {
+	case len(keyVars) == 0:
+		return "", ""
+	case slices.ContainsFunc(urls, func(u string) bool { return origin(u) == origin(t.Route.BaseURL) }):
+		return t.env(keyVars...), "check " + keyVars[0] + " in the profile's .env or the daemon's environment"
 	}
-	return ""
+	return "", keyVars[0] + " is sent only to " + urlVars[0] + " or, without that, to the provider's own host"
 }
 
 func signBearer(h http.Header, key string) { h.Set("Authorization", "Bearer "+key) }

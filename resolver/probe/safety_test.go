@@ -64,9 +64,9 @@ func TestNothingLeadsToAnotherHost(t *testing.T) {
 
 	linking := serve(t, pages{
 		"GET /v1/models":          `{"data":[],"links":{"next":"` + other.URL + `/v1/models?offset=1"}}`,
-		"GET /v1/models?offset=1": `{"data":[{"id":"m","context_length":99}]}`,
+		"GET /v1/models?offset=1": `{"data":[{"id":"m","context_length":999}]}`,
 	}.serve)
-	if finding, err := Run(t.Context(), target("", "m", linking.URL+"/v1")); err != nil || finding.Evidence.Tokens != 99 {
+	if finding, err := Run(t.Context(), target("", "m", linking.URL+"/v1")); err != nil || finding.Evidence.Tokens != 999 {
 		t.Errorf("got %+v, %v", finding, err)
 	}
 	if n := len(other.seen()); n > 0 {

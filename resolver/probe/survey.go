@@ -45,7 +45,7 @@ type survey struct {
 	base    *url.URL
 	header  http.Header
 	queries []query
-	keyVar  string // the variable to suggest when the key is refused
+	advice  string // what to check when the key is refused
 
 	client *http.Client
 	asked  map[string]bool
@@ -85,17 +85,17 @@ func newSurvey(t Target) (*survey, error) {
 	if p.id == "gemini" {
 		s.model = strings.TrimPrefix(s.model, "models/")
 	}
-	if stockKey := p.stockKey(t); key == "" && (hosted || stockKey != "") {
-		key, s.keyVar = stockKey, p.keyVars[0]
+	if key == "" {
+		key, s.advice = p.stockKey(t)
 	}
 
 	switch {
-	case t.Offline && !isLoopback(base.Hostname()):
+	case t.Offline && !resolver.IsLoopback(base.Hostname()):
 		return nil, offline(base.Host)
 	case strings.ContainsFunc(key, unicode.IsControl):
 		return nil, failure("the key for %s holds a line break or another control character", base.Host)
 	case key == "" && hosted && !p.public:
-		return nil, failure("%s needs a key: set %s in the profile's .env or the daemon's environment", base.Host, s.keyVar)
+		return nil, failure("%s needs a key: %s", base.Host, s.advice)
 	case key != "" && p.sign != nil:
 		p.sign(s.header, key)
 	case key != "":
@@ -187,8 +187,8 @@ func (s *survey) noteRefusal(status int) {
 		return
 	}
 	s.doubt = refusal(s.base.Host, status)
-	if s.keyVar != "" && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
-		s.doubt.Message += ": check " + s.keyVar
+	if s.advice != "" && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+		s.doubt.Message += ": " + s.advice
 	}
 }
 

@@ -159,3 +159,10 @@ func TestAKilledPinDamagesNothing(t *testing.T) {
 		t.Errorf("left in the home: %v (%v)", left, err)
 	}
 }
+
+func TestPinSaysWhenItsFigureIsBorrowed(t *testing.T) {
+	r := rig.New(t)
+	r.Write(hermesConfig, "model: {provider: bedrock, default: us.anthropic.claude-opus-99}\n")
+	r.Start()
+	rig.Contains(t, r.OK("pin"), "1,000,000", "is a guess, borrowed from")
+}
