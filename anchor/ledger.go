@@ -102,6 +102,9 @@ func (l *Ledger) Changes() (head Head, from int, tail []Message) {
 	return l.head, from, slices.Clone(l.msgs[from:])
 }
 
+// Unsave makes the next Changes give the whole history, for a copy that was lost.
+func (l *Ledger) Unsave() { l.saved = 0 }
+
 // Restore rebuilds a ledger from what Changes gave.
 func Restore(head Head, msgs []Message) *Ledger {
 	l := &Ledger{head: head, saved: len(msgs)}

@@ -12,26 +12,27 @@ const (
 )
 
 // Tally is a Ledger summed up at one moment: a small, comparable value that is
-// safe to share.
+// safe to share. It is stored as JSON, so its names may only be added to.
 type Tally struct {
-	State              State
-	Prompt, Completion int // the anchor's, or 0
-	AppendedMessages   int // those that are estimated: all of them with no anchor
-	Messages           int
-	Rough              bool // some of the estimate comes from sampled text
-	Truncated          bool // the server counted less than the history must hold
+	State            State `json:"state,omitempty"`
+	Prompt           int   `json:"prompt,omitempty"`            // the anchor's, or 0
+	Completion       int   `json:"completion,omitempty"`        // the anchor's, or 0
+	AppendedMessages int   `json:"appended_messages,omitempty"` // those that are estimated: all of them with no anchor
+	Messages         int   `json:"messages,omitempty"`
+	Rough            bool  `json:"rough,omitempty"`     // some of the estimate comes from sampled text
+	Truncated        bool  `json:"truncated,omitempty"` // the server counted less than the history must hold
 
-	Overflow       bool // a prompt was refused or cut as too long, and not rewritten since
-	RejectedTokens int  // its size as the provider cited it, or 0
+	Overflow       bool `json:"overflow,omitempty"`        // a prompt was refused or cut as too long, and not rewritten since
+	RejectedTokens int  `json:"rejected_tokens,omitempty"` // its size as the provider cited it, or 0
 
-	Bytes         int64 // the size of the next request
-	TooLarge      bool  // a request was refused for its bytes, and has not shrunk
-	RejectedBytes int64 // its size
+	Bytes         int64 `json:"bytes,omitempty"`          // the size of the next request
+	TooLarge      bool  `json:"too_large,omitempty"`      // a request was refused for its bytes, and has not shrunk
+	RejectedBytes int64 `json:"rejected_bytes,omitempty"` // its size
 
 	// What Appended is worked out from. Exported so that a Tally can be stored.
-	Pending  Counts `json:",omitzero"` // the messages that are estimated
-	Preamble Counts `json:",omitzero"` // as reported; only without an anchor
-	Basis    basis  `json:",omitzero"` // only without an anchor or a reported preamble
+	Pending  Counts `json:"pending,omitzero"`  // the messages that are estimated
+	Preamble Counts `json:"preamble,omitzero"` // as reported; only without an anchor
+	Basis    basis  `json:"basis,omitzero"`    // only without an anchor or a reported preamble
 }
 
 // Tally sums the ledger up in constant time.

@@ -2,9 +2,7 @@ package daemon
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/ctxd-project/ctxd/anchor"
@@ -44,17 +42,6 @@ type tweak struct {
 	others int
 	note   ipc.Note
 }
-
-type resultKind int
-
-const (
-	statusResult resultKind = iota
-	windowResult
-	anchorResult
-	verdictResult
-	explainResult
-	resultKinds
-)
 
 // route completes a route as the home's agent would.
 func (b basis) route(asked resolver.Route) resolver.Route {
@@ -131,52 +118,6 @@ func (a *answer) describeSession(id string) {
 	}
 }
 
-// windowNotes gathers the notes that bear on the window shown.
-func (a *answer) windowNotes(shown resolver.Window, beliefNotes []resolver.Note, ownPins bool) []resolver.Note {
-	notes := a.home.notes()
-	if ownPins && a.home.dir != a.own.dir {
-		notes = append(notes, a.own.notes()...)
-	}
-	switch {
-	case a.home.loading: // anything more would be about a config that we have not seen
-		return notes
-	case a.home.agent != "" && !a.home.profile.Exists && a.view.read() == nil:
-		notes = append(notes, resolver.Note{Code: "no_home", Message: "there is no home at " + a.home.dir})
-	}
-	if a.resolution.Route.Model == "" && shown.Source == resolver.Fallback {
-		return append(notes, resolver.Note{
-			Code:    "no_model",
-			Message: "no model is known here, so this is a fallback, not a detected limit; name one, or set model.default in " + a.home.profile.File,
-			Fix:     "ctxd window MODEL",
-		})
-	}
-	for _, note := range slices.Concat(a.resolution.NotesFor(shown), beliefNotes) {
-		notes = append(notes, a.home.aim(note, a.resolution.Route))
-	}
-	return notes
-}
-
-// otherNotes gathers the notes about the session and the daemon.
-func (a *answer) otherNotes(tally anchor.Tally) (notes []resolver.Note) {
-	if read := a.view.read(); read != nil {
-		notes = append(notes, read.Notes...)
-	}
-	// Agents clear old tool results without saying so, which looks the same.
-	if tally.Truncated && a.view.followed == nil {
-		notes = append(notes, resolver.Note{
-			Code:    "prompt_truncated",
-			Message: "the server counted fewer tokens than this history holds: it silently cut the prompt, unless a rewrite went unreported. Compress, or raise the server's context length",
-		})
-	}
-	if _, ownPins := a.pinHolder(); !ownPins {
-		notes = append(notes, a.own.notes()...) // its settings still apply
-	}
-	if a.notices != nil {
-		notes = append(notes, *a.notices...)
-	}
-	return notes
-}
-
 func (a *answer) render() {
 	a.status.Details = render.Details(&a.status)
 	format := a.tweak.format
@@ -204,77 +145,4 @@ func (a *answer) with(t tweak) *answer {
 	v.render()
 	a.variant.Store(v)
 	return v
-}
-
-// result returns one query's result as JSON. Callers must not change it.
-func (a *answer) result(kind resultKind) []byte {
-	if encoded := a.encoded[kind].Load(); encoded != nil {
-		return *encoded
-	}
-	var result any
-	switch status := a.status; kind {
-	case windowResult:
-		result = status.Window
-	case anchorResult:
-		status.Anchor.Notes = status.Notes
-		result = status.Anchor
-	case verdictResult:
-		status.CompressNow.Notes = status.Notes
-		result = status.CompressNow
-	case explainResult:
-		result = a.explanation()
-	default:
-		result = status
-	}
-	encoded, _ := json.Marshal(result) // only a time can fail, and wireTime vets those
-	a.encoded[kind].Store(&encoded)
-	return encoded
-}
-
-func (a *answer) explanation() ipc.Explanation {
-	pins, _ := a.pinHolder()
-	e := ipc.Explanation{
-		Window:  a.status.Window,
-		Known:   wireLimit(a.resolution.Known),
-		Rungs:   wireRungs(a.resolution.Rungs),
-		Session: a.status.Session,
-		Agent:   a.home.agent,
-		PinFile: pins.File,
-	}
-	if configured := a.home.profile; configured.Route.Model == a.resolution.Route.Model {
-		e.RouteFile, e.RouteLine = configured.RouteOrigin.File, configured.RouteOrigin.Line
-	}
-	if shown, route := a.status.Window.Limit, a.resolution.Window; shown.Tokens != route.Tokens || shown.Source != string(route.Source) {
-		for i := range e.Rungs {
-			if e.Rungs[i].Won {
-				e.Rungs[i].Won, e.Rungs[i].Why = false, "wins for the route, but this session has a window of its own"
-			}
-		}
-		e.Rungs = slices.Insert(e.Rungs, 0, ipc.Rung{Source: shown.Source, Name: "this session", Tokens: shown.Tokens, Won: true, Why: shown.Detail})
-	}
-	return e
-}
-
-// maxCachedRoutes bounds a home's cached answers; clients can name any route.
-const maxCachedRoutes = 256
-
-// answerCache holds a home's answers by the route as it was asked for.
-type answerCache struct {
-	mu      sync.RWMutex
-	byRoute map[resolver.Route]*answer
-}
-
-func (c *answerCache) get(asked resolver.Route) *answer {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.byRoute[asked]
-}
-
-func (c *answerCache) put(asked resolver.Route, a *answer) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byRoute == nil || len(c.byRoute) == maxCachedRoutes {
-		c.byRoute = map[resolver.Route]*answer{}
-	}
-	c.byRoute[asked] = a
 }

@@ -17,6 +17,7 @@ const (
 	retryPause = 2 * time.Second
 	// sweepEvery is just under the watcher's safety check, whose wake-up it shares.
 	sweepEvery = 25 * time.Second
+	maxLogSize = 1 << 20
 )
 
 // newCaretaker returns the looker that minds the daemon's own affairs: its
@@ -33,7 +34,7 @@ func (d *daemon) newCaretaker(door *door) *looker {
 		} else if err != nil {
 			lost, again = "new clients cannot connect: "+err.Error(), retryPause
 		}
-		d.notices.set("socket_lost", lost, "")
+		d.notices.set("socket_lost", lost, "ctxd start")
 
 		if program != nil {
 			look.File(d.Executable)
@@ -43,13 +44,17 @@ func (d *daemon) newCaretaker(door *door) *looker {
 			}
 		}
 		if !d.keeper.healthy() {
-			_ = d.keeper.recover() // it leaves a notice if it fails
+			_ = d.keeper.restore() // it leaves a notice if it fails
 			again = retryPause
 		}
 		if look.Now.Sub(swept).Abs() > sweepEvery {
 			swept = look.Now
 			d.keeper.sweep(look.Now)
 			d.scout.wake.ring()
+			// The log is opened to append, so the next line begins it again.
+			if log, err := os.Stat(LogPath(d.Env)); err == nil && log.Size() > maxLogSize {
+				_ = os.Truncate(LogPath(d.Env), 0) // the next sweep tries again
+			}
 		}
 		return again
 	}, func(resolver.Note) {})

@@ -52,11 +52,6 @@ func newCatalogCopy(d *daemon) *catalogCopy {
 
 func (c *catalogCopy) start() { go c.looker.run(c.d.ctx) }
 
-// await waits for the first reading as a query waits for a home's.
-func (c *catalogCopy) await(p *patience) {
-	await(p.ctx, maxTime(p.until, c.d.started.Add(firstRead)), c.looker.first)
-}
-
 // look keeps the last good copy if the file is damaged.
 func (c *catalogCopy) look(look profiles.Look) time.Duration {
 	pass := lastgood.Pass{Watch: look, Now: look.Now}
@@ -78,7 +73,7 @@ func (c *catalogCopy) refreshIfOld() {
 		return
 	}
 	c.lastTried.Store(next)
-	go func() {
+	go c.d.guard("refreshing the catalogue", func() {
 		<-c.looker.first
 		if info, err := os.Stat(c.path); err == nil && c.current.Load() != nil && time.Since(info.ModTime()).Abs() < catalogLife {
 			return
@@ -86,7 +81,7 @@ func (c *catalogCopy) refreshIfOld() {
 		if _, err := c.fetch(c.d.ctx, nil); err != nil && !next.offline {
 			c.d.Log.Warn("cannot refresh the catalogue", "cause", err)
 		}
-	}()
+	})
 }
 
 // fetch returns once answers use what it downloaded.

@@ -5,17 +5,16 @@
 // home, a sessionView for a session, a knowledge for a route. A query combines
 // the current ones into an answer, and reuses that answer until one of them is
 // replaced. No query takes a lock that is held across I/O.
+//
+// Writers lock in this order: the keeper's gate, a session, the routes, the
+// keeper's store. Every other lock is a leaf, held only to touch memory.
 package daemon
 
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ctxd-project/ctxd/profiles"
@@ -51,6 +50,9 @@ func StateDir(env profiles.Env) string {
 	return filepath.Join(xdgDir(env, "XDG_STATE_HOME", ".local/state"), "ctxd")
 }
 
+// LogPath returns the log of a daemon that was started on demand.
+func LogPath(env profiles.Env) string { return filepath.Join(StateDir(env), "daemon.log") }
+
 func xdgDir(env profiles.Env, variable, standard string) string {
 	if dir := env.Getenv(variable); filepath.IsAbs(dir) {
 		return dir
@@ -60,7 +62,8 @@ func xdgDir(env profiles.Env, variable, standard string) string {
 
 type daemon struct {
 	Options
-	started    time.Time
+	now        func() time.Time
+	started    time.Time // when queries could first be answered
 	supervised bool
 
 	ctx      context.Context // ends when the daemon begins to stop
@@ -77,13 +80,12 @@ type daemon struct {
 	catalog     *catalogCopy
 	notices     notices
 
-	refining   atomic.Int64 // bytes of messages that wait for an exact count
-	refineTurn sync.Mutex
-	trimming   *time.Timer
+	refinery refinery
+	trimming *time.Timer
 }
 
 func newDaemon(ctx context.Context, opts Options) *daemon {
-	d := &daemon{Options: opts, started: time.Now(), released: make(chan struct{}), watcher: watcher.New()}
+	d := &daemon{Options: opts, now: wallClock, released: make(chan struct{}), watcher: watcher.New()}
 	d.ctx, d.stop = context.WithCancelCause(ctx)
 	d.trimming = time.AfterFunc(trimDelay, debug.FreeOSMemory)
 	d.subscribers = newSubscribers(d)
@@ -102,71 +104,36 @@ func (d *daemon) start() {
 	d.homes.start()
 	d.catalog.start()
 	d.keeper.start()
+	d.started = time.Now()
+	go d.homes.settle()
 	go d.subscribers.run()
 	go d.scout.run()
 }
 
-// trimDelay lets a burst of large inputs end before memory is handed back.
-const trimDelay = 250 * time.Millisecond
+// wallClock leaves out the monotonic clock, which stands still while a laptop
+// sleeps and would keep yesterday's sessions live.
+func wallClock() time.Time { return time.Now().Round(0) }
 
-// trimSoon returns free memory to the system, which an idle Go program would
-// otherwise hold for minutes.
-func (d *daemon) trimSoon() { d.trimming.Reset(trimDelay) }
+// clockSlack is how far ahead a time may be before the clock counts as set back.
+const clockSlack = time.Minute
 
-// now is the wall clock alone. The monotonic one stands still while a laptop
-// sleeps, which would keep yesterday's sessions live.
-func now() time.Time { return time.Now().Round(0) }
-
-// A bell wakes one goroutine. Rings that come while it is busy count as one.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
+// notAfter brings a time from before the clock was set back into the present.
+func notAfter(t, now time.Time) time.Time {
+	if t.Sub(now) > clockSlack {
+		return now
 	}
+	return t
 }
 
-// pause waits for d to pass, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
-// notices are the notes about the daemon itself, which every answer carries.
-type notices struct {
-	changed func()
-	list    atomic.Pointer[[]resolver.Note]
-
-	mu     sync.Mutex
-	byCode map[string]resolver.Note
-}
-
-// set puts up the notice with this code, or takes it down if message is empty.
-// It reports whether that changed anything.
-func (n *notices) set(code, message, fix string) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.byCode[code].Message == message {
-		return false
-	}
-	if n.byCode == nil {
-		n.byCode = map[string]resolver.Note{}
-	}
-	if n.byCode[code] = (resolver.Note{Code: code, Message: message, Fix: fix}); message == "" {
-		delete(n.byCode, code)
-	}
-	var list []resolver.Note
-	for _, code := range slices.Sorted(maps.Keys(n.byCode)) {
-		list = append(list, n.byCode[code])
-	}
-	n.list.Store(&list)
-	n.changed()
+// guard runs background work so that a bug in it costs that work, not the
+// daemon: agents' files and providers' replies change under us. It reports
+// whether the work ran to its end.
+func (d *daemon) guard(what string, work func()) (finished bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.Log.Error("background work panicked", "work", what, "cause", cause, "stack", string(debug.Stack()))
+		}
+	}()
+	work()
 	return true
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ctxd-project/ctxd/daemon/render"
 	"github.com/ctxd-project/ctxd/ipc"
@@ -28,14 +29,12 @@ func (d *daemon) doctor(ctx context.Context, _ *ipc.Call, q ipc.Query) (ipc.Chec
 	}
 	checks := append([]ipc.Check{d.checkSocket(), d.checkService(), d.checkState()}, d.checkHomes()...)
 
-	answers := []*answer{selected}
+	routes := map[resolver.Route][]*answer{selected.resolution.Route: {selected}}
 	if q.Session == "" && q.Profile == "" && !q.NamesRoute() {
-		answers = slices.SortedFunc(maps.Values(d.inUse()), func(a, b *answer) int {
-			return cmp.Compare(fmt.Sprint(a.resolution.Route), fmt.Sprint(b.resolution.Route))
-		})
+		routes = d.inUse()
 	}
-	for _, a := range answers {
-		checks = append(checks, checkRoute(a))
+	for _, route := range slices.SortedFunc(maps.Keys(routes), func(a, b resolver.Route) int { return slices.Compare(a.Flags(), b.Flags()) }) {
+		checks = append(checks, checkRoute(routes[route]))
 	}
 	return ipc.Checkup{
 		OK:     !slices.ContainsFunc(checks, func(c ipc.Check) bool { return len(c.Findings) > 0 }),
@@ -92,9 +91,12 @@ func (d *daemon) checkHomes() []ipc.Check {
 		for _, note := range state.notes() {
 			if note.Code == "watch_degraded" {
 				degraded = append(degraded, note)
-			} else {
-				findings = append(findings, note)
+				continue
 			}
+			if note.Fix == "" { // only its author can mend a file
+				note.Fix = "${EDITOR:-vi} " + resolver.Command(fileNamed(note, cmp.Or(state.profile.File, dir)))
+			}
+			findings = append(findings, note)
 		}
 		if state.profile.Exists || len(findings) > 0 {
 			configs = append(configs, newCheck("config", cmp.Or(state.profile.File, dir), findings...))
@@ -107,30 +109,53 @@ func (d *daemon) checkHomes() []ipc.Check {
 	return append([]ipc.Check{watches}, configs...)
 }
 
-func checkRoute(a *answer) ipc.Check {
-	window, route := a.status.Window, a.resolution.Route
-	finding := func(code, message, verb string) ipc.Note {
-		fix := resolver.Command(append([]string{"ctxd", verb}, route.Flags()...)...)
-		return wireNotes([]resolver.Note{a.home.aim(resolver.Note{Code: code, Message: message, Fix: fix}, route)})[0]
+// fileNamed returns the file that a note begins with, as in "/path:3: cause".
+func fileNamed(note resolver.Note, otherwise string) string {
+	if file, _, found := strings.Cut(note.Message, ":"); found && filepath.IsAbs(file) {
+		return file
 	}
-	check := newCheck("route", render.Route(window.Route)+" in "+route.Home+": "+render.Window(window.Limit))
+	return otherwise
+}
 
+// checkRoute takes every answer on one route, since each session has its own
+// belief, and gives each kind of finding once.
+func checkRoute(answers []*answer) ipc.Check {
+	window := answers[0].status.Window
+	check := newCheck("route", render.Route(window.Route)+" in "+window.Route.Home+": "+render.Window(window.Limit))
+	for _, a := range answers {
+		for _, finding := range routeFindings(a) {
+			if !slices.ContainsFunc(check.Findings, func(said ipc.Note) bool { return said.Code == finding.Code }) {
+				check.Findings = append(check.Findings, finding)
+			}
+		}
+	}
+	return check
+}
+
+func routeFindings(a *answer) (findings []ipc.Note) {
+	window, route := a.status.Window, a.resolution.Route
+	add := func(code, message, verb string) {
+		fix := resolver.Command(append([]string{"ctxd", verb}, route.Flags()...)...)
+		findings = append(findings, wireNotes([]resolver.Note{a.home.aim(resolver.Note{Code: code, Message: message, Fix: fix}, route)})...)
+	}
 	aboutFiles := wireNotes(append(a.home.notes(), a.own.notes()...)) // they have their own checks
 	guessed := window.Source == string(resolver.Fallback) || window.Source == string(resolver.Family)
 	for _, note := range window.Notes {
-		if !slices.Contains(aboutFiles, note) && (render.Alert(note) || guessed) {
-			check.Findings = append(check.Findings, note)
+		switch {
+		case slices.Contains(aboutFiles, note) || !render.Alert(note) && !guessed:
+		case note.Fix == "":
+			add(note.Code, note.Message, "explain")
+		default:
+			findings = append(findings, note)
 		}
 	}
 	known, threshold := a.resolution.Known, a.status.CompressNow.Threshold
 	if window.Source == string(resolver.Pinned) && known.Source != resolver.Fallback && threshold*earlyFactor < known.Tokens && window.Tokens < known.Tokens {
-		check.Findings = append(check.Findings, finding("compress_early",
-			fmt.Sprintf("the pin makes compression come at %s tokens, though the model serves %s", render.Count(threshold), render.Count(known.Tokens)), "pin"))
+		add("compress_early", fmt.Sprintf("the pin makes compression come at %s tokens, though the model serves %s", render.Count(threshold), render.Count(known.Tokens)), "pin")
 	}
-	said := slices.ContainsFunc(check.Findings, func(n ipc.Note) bool { return n.Code == resolver.NoteWindowTooLarge })
+	said := slices.ContainsFunc(findings, func(n ipc.Note) bool { return n.Code == resolver.NoteWindowTooLarge })
 	if overflows := a.knowledge.Window.Overflows; overflows > 1 && !said {
-		check.Findings = append(check.Findings, finding("length_rejections",
-			fmt.Sprintf("the provider rejected %d prompts as too long without naming its limit, so the window may be smaller than %s", overflows, render.Count(window.Tokens)), "probe"))
+		add("length_rejections", fmt.Sprintf("the provider rejected %d prompts as too long without naming its limit, so the window may be smaller than %s", overflows, render.Count(window.Tokens)), "probe")
 	}
-	return check
+	return findings
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -39,9 +40,13 @@ func (h *home) newFollower(reader profiles.Home, agent string) *follower {
 }
 
 func (f *follower) run(ctx context.Context) {
-	// What a session teaches is filed under its route, which takes the config.
-	await(ctx, time.Now().Add(stallLimit), f.home.config.first)
+	// What a session teaches is filed under its route, which takes the config,
+	// and is weighed against what that route had taught before.
+	await(ctx, time.Now().Add(stallLimit), f.home.config.first, f.home.d.keeper.first)
 	f.looker.run(ctx)
+	if f.home.d.ctx.Err() != nil {
+		return // the last answers and reports still need the sessions
+	}
 	for id := range f.following {
 		f.drop(id)
 	}
@@ -64,35 +69,25 @@ func (f *follower) look(look profiles.Look) time.Duration {
 
 func (f *follower) put(read profiles.Session) {
 	d := f.home.d
-	_, _ = d.editSession(read.ID, func(_ *session, view *sessionView) error {
-		old, next := view.followed, &followed{Session: read, by: f}
-		next.Samples, next.Rejection = nil, nil // an error's body may quote the conversation
-		if old != nil && old.Cwd == read.Cwd {
+	next := &followed{Session: read, by: f}
+	next.Samples, next.Rejection = nil, nil // an error's body may quote the conversation
+	if read.Rejection != nil {
+		next.rejectedAt = read.Rejection.At
+	}
+	next.LastActive = notAfter(read.LastActive, d.now())
+	if s := d.sessions.find(read.ID); s != nil {
+		if old := s.view.Load().followed; old != nil && old.Cwd == read.Cwd {
 			next.realCwd = old.realCwd
-		} else {
-			next.realCwd = realPath(read.Cwd)
 		}
-		sameRoute := old != nil && old.Route == read.Route
-		if !sameRoute {
-			view.routeFollowed = view.reported == nil || read.Route.Model != "" && read.Route.Model != view.reported.Route.Model
-			if view.routeFollowed {
-				view.cited = resolver.Limit{}
-			}
-		}
-		if old != nil {
-			next.rejectedAt = old.rejectedAt
-		}
-		view.followed = next
-
-		route := d.routeOf(view)
-		// An anchor that predates a switch of model says nothing of the new one.
-		if sameRoute && read.Tally.State == anchor.Anchored && read.Tally.Prompt != old.Tally.Prompt {
-			d.learnFromResponse(view, route, read.Tally.Prompt, 0)
-		}
-		d.learnRatio(route, read.Samples)
-		if r := read.Rejection; r != nil && !r.At.Equal(next.rejectedAt) {
-			next.rejectedAt = r.At
-			d.learnFromRejection(view, route, rejection.Read(r.Status, r.Body), r.At, 0)
+	}
+	if next.realCwd == "" {
+		next.realCwd = realPath(read.Cwd)
+	}
+	_, _ = d.editSession(read.ID, func(s *session, view *sessionView) error {
+		old := view.followed
+		f.replaceCopy(s, view, next)
+		if view.followed == next {
+			d.learnFromReading(view, old, read)
 		}
 		return nil
 	})
@@ -101,13 +96,58 @@ func (f *follower) put(read profiles.Session) {
 func (f *follower) drop(id string) {
 	f.watchExit(id, 0)
 	delete(f.following, id)
-	_, _ = f.home.d.editSession(id, func(_ *session, view *sessionView) error {
-		// A copy of the session in another home may have taken over.
-		if view.followed != nil && view.followed.by == f {
-			view.followed, view.routeFollowed = nil, false
-		}
+	_, _ = f.home.d.editSession(id, func(s *session, view *sessionView) error {
+		f.replaceCopy(s, view, nil)
 		return nil
 	})
+}
+
+// replaceCopy swaps this home's reading of a session for next, or for none. A
+// cloned home holds the same IDs, and the copy that went on longest is shown.
+func (f *follower) replaceCopy(s *session, view *sessionView, next *followed) {
+	s.copies = slices.DeleteFunc(s.copies, func(c *followed) bool { return c.by == f })
+	if next != nil {
+		s.copies = append(s.copies, next)
+	}
+	old := *view
+	if len(s.copies) == 0 {
+		view.followed, view.outdated = nil, false
+		return
+	}
+	view.followed = slices.MinFunc(s.copies, func(a, b *followed) int {
+		return cmp.Or(b.LastActive.Compare(a.LastActive), cmp.Compare(a.by.home.dir, b.by.home.dir))
+	})
+	if old.followed != nil && old.followed.Route == view.followed.Route {
+		return
+	}
+	d := f.home.d
+	view.outdated = d.readerDisagrees(view)
+	if (old.followed != nil || old.reported != nil) && d.routeOf(&old) != d.routeOf(view) {
+		view.cited = resolver.Limit{}
+	}
+}
+
+// readerDisagrees reports whether the files name another model than the reports.
+func (d *daemon) readerDisagrees(view *sessionView) bool {
+	return view.followed != nil && view.reported != nil && view.followed.Route.Model != "" &&
+		d.routeOf(&sessionView{followed: view.followed}).Model != view.reported.Route.Model
+}
+
+// learnFromReading files what is new in a reading of a session.
+func (d *daemon) learnFromReading(view *sessionView, old *followed, read profiles.Session) {
+	// After a reported switch, the files may still be telling of the model before.
+	if !view.outdated && d.readerDisagrees(view) {
+		view = &sessionView{followed: view.followed}
+	}
+	route := d.routeOf(view)
+	// An anchor that predates a switch of model says nothing of the new one.
+	if old != nil && old.by == view.followed.by && old.Route == read.Route && read.Tally.State == anchor.Anchored && read.Tally.Prompt != old.Tally.Prompt {
+		d.learnFromResponse(view, route, read.Tally.Prompt, 0)
+	}
+	d.learnRatio(route, read.Samples)
+	if r := read.Rejection; r != nil && (old == nil || !r.At.Equal(old.rejectedAt)) {
+		d.learnFromRejection(view, route, rejection.Read(r.Status, r.Body), r.At, 0)
+	}
 }
 
 // watchExit has the reader look again as soon as a session's process ends, so

@@ -152,7 +152,7 @@ func (h *home) runAgent() {
 			h.d.homes.reopen(h)
 			return 0
 		}
-		if found.real != h.dir {
+		if found.real != h.dir { // only an alias
 			h.d.homes.open(found.real, h.claimed)
 			if h.state.Load().aliasOf == "" {
 				h.publish(func(f *homeFacts) { f.aliasOf = found.real })
@@ -184,6 +184,10 @@ func (h *home) identify() (profiles.Agent, identity) {
 	resolved, err := filepath.EvalSymlinks(h.dir)
 	if err != nil {
 		resolved = h.dir // it may appear later
+	}
+	// ctxd's own directory is often a symlink into someone's dotfiles.
+	if own := h.d.homes.own.dir; resolved == realPath(own) {
+		resolved = own
 	}
 	agent := h.claimed
 	for _, candidate := range h.d.Agents {

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"maps"
 	"path/filepath"
 	"strings"
@@ -30,14 +29,16 @@ type homes struct {
 	own     *home
 	primary string       // the default agent's first home
 	clock   atomic.Int64 // counts the homes opened
-	newest  atomic.Int64 // when the last was, as time since the daemon started
+	// settled is closed once the homes found at the start have had their
+	// sessions read, or have stalled.
+	settled chan struct{}
 
 	writing sync.Mutex
 	byDir   atomic.Pointer[map[string]*home] // copied on write
 }
 
 func newHomes(d *daemon) *homes {
-	hs := &homes{d: d, own: d.newHome(filepath.Dir(own.Path(d.Env)), nil)}
+	hs := &homes{d: d, own: d.newHome(filepath.Dir(own.Path(d.Env)), nil), settled: make(chan struct{})}
 	hs.byDir.Store(&map[string]*home{hs.own.dir: hs.own})
 	return hs
 }
@@ -102,27 +103,10 @@ func (hs *homes) putLocked(dir string, claimed profiles.Agent) *home {
 	}
 	h := hs.d.newHome(dir, claimed)
 	h.asked.Store(hs.clock.Add(1))
-	hs.newest.Store(int64(time.Since(hs.d.started)))
 	next[dir] = h
 	h.runAgent()
 	hs.byDir.Store(&next)
 	return h
-}
-
-// A patience says how long a request may wait for homes to be read.
-type patience struct {
-	ctx   context.Context
-	never bool      // not even for a first read
-	until time.Time // or firstRead after a home was opened, whichever is later
-	fresh bool      // each home that is met is read again
-	stale bool      // set when such a reading was not in time
-}
-
-func (p *patience) deadline(h *home) time.Time {
-	if first := h.opened.Add(firstRead); first.After(p.until) {
-		return first
-	}
-	return p.until
 }
 
 // get returns the home that dir really is.
@@ -133,10 +117,11 @@ func (hs *homes) get(p *patience, dir string, claimed profiles.Agent) *home {
 			h.asked.Store(tick)
 		}
 		switch {
+		case h.config.stalled.Load(): // its answers have a note already
 		case p.fresh:
 			p.stale = !await(p.ctx, p.until, h.config.ask(errand{})) || p.stale
-		case !p.never && h.state.Load().loading:
-			await(p.ctx, p.deadline(h), h.config.first)
+		case h.state.Load().loading:
+			p.awaitFirst(h.opened, h.config.first)
 		}
 		alias := h.state.Load().aliasOf
 		switch {
@@ -179,27 +164,29 @@ func (hs *homes) choose(p *patience, sel ipc.Selector) (*home, error) {
 	return h, nil
 }
 
-// awaitSessions waits until every home's sessions have been read: for the
+func (hs *homes) settle() {
+	hs.lookForSessions(waitUpTo(hs.d.ctx, stallLimit), nil)
+	close(hs.settled)
+	hs.d.subscribers.wake.ring()
+}
+
+// lookForSessions waits until every home's sessions have been read: for the
 // first time or, if e is not nil, once more with that errand.
-func (hs *homes) awaitSessions(p *patience, e *errand) {
-	if p.never || e == nil && time.Since(hs.d.started) > time.Duration(hs.newest.Load())+firstRead {
-		return
-	}
+func (hs *homes) lookForSessions(p *patience, e *errand) {
 	// Reading one config can reveal further homes, so go on until none is new.
 	for seen := int64(-1); seen != hs.clock.Load(); {
 		seen = hs.clock.Load()
 		var looks []<-chan struct{}
-		deadline := p.until
 		for _, h := range hs.all() {
-			if !h.config.stalled.Load() {
+			switch {
+			case h.config.stalled.Load():
+			case p.fresh && h.claimed != nil:
+				looks = append(looks, h.config.ask(errand{}))
+			default:
 				looks = append(looks, h.config.first)
-				if p.fresh && h.claimed != nil {
-					looks = append(looks, h.config.ask(errand{}))
-				}
 			}
-			deadline = maxTime(deadline, p.deadline(h))
 		}
-		if p.until = deadline; !await(p.ctx, deadline, looks...) {
+		if !await(p.ctx, p.until, looks...) {
 			break
 		}
 	}
@@ -216,11 +203,13 @@ func (hs *homes) awaitSessions(p *patience, e *errand) {
 	p.stale = !await(p.ctx, p.until, looks...) && p.fresh || p.stale
 }
 
-func maxTime(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
+// seek asks the readers for a session that the registry lacks. It may be an
+// old one that they have left unread, or one whose file was written just now.
+func (hs *homes) seek(p *patience, id string) {
+	if p.fresh || hs.d.sessions.worthSeeking(id) {
+		p.until = maxTime(p.until, time.Now().Add(firstRead))
+		hs.lookForSessions(p, &errand{full: p.fresh, want: []string{id}})
 	}
-	return a
 }
 
 // absolute cleans a path that a client sent, without touching the disk.

@@ -3,7 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -117,17 +117,13 @@ func (l *looker) run(ctx context.Context) {
 }
 
 func (l *looker) once(group *watcher.Group, e errand) (again time.Duration, trouble resolver.Note) {
-	// Agents' formats change under us. A reader's bug must not end the daemon.
-	defer func() {
-		if cause := recover(); cause != nil {
-			l.d.Log.Error("reader panicked", "path", l.subject, "cause", cause, "stack", string(debug.Stack()))
-			trouble = resolver.Note{Code: "stale", Message: "ctxd failed while reading " + l.subject + "; its log has the details"}
-		}
-	}()
-	began := now()
+	began := time.Now()
 	changed, full := group.Take()
 	full = full || e.full || l.alwaysFull
-	again = l.look(profiles.Look{Watch: group, Now: began, Full: full, Changed: changed, Want: e.want, Hints: e.hints})
+	look := profiles.Look{Watch: group, Now: l.d.now(), Full: full, Changed: changed, Want: e.want, Hints: e.hints}
+	if !l.d.guard("reading "+l.subject, func() { again = l.look(look) }) {
+		return 0, resolver.Note{Code: "stale", Message: "ctxd failed while reading " + l.subject + "; its log has the details", Fix: "ctxd stop"}
+	}
 	if full {
 		group.Sweep()
 	}
@@ -135,9 +131,17 @@ func (l *looker) once(group *watcher.Group, e errand) (again time.Duration, trou
 		l.d.trimSoon()
 	}
 	if err := group.Err(); err != nil {
-		trouble = resolver.Note{Code: "watch_degraded", Message: fmt.Sprintf("changes in %s may show late: %v", l.subject, err)}
+		trouble = resolver.Note{Code: "watch_degraded", Message: fmt.Sprintf("changes in %s may show late: %v", l.subject, err), Fix: moreWatches()}
 	}
 	return again, trouble
+}
+
+// moreWatches returns the command that raises the system's limit on watches.
+func moreWatches() string {
+	if runtime.GOOS == "darwin" {
+		return "sudo launchctl limit maxfiles 65536 200000"
+	}
+	return "sudo sysctl fs.inotify.max_user_watches=524288 fs.inotify.max_user_instances=1024"
 }
 
 func (l *looker) setStatus(looking bool, trouble *resolver.Note) {
@@ -155,7 +159,7 @@ func (l *looker) noteStall() {
 	defer l.status.Unlock()
 	if l.looking {
 		l.stalled.Store(true)
-		l.setTroubleLocked(resolver.Note{Code: "stale", Message: "a read in " + l.subject + " has stalled; these are the last values seen"})
+		l.setTroubleLocked(resolver.Note{Code: "stale", Message: "a read in " + l.subject + " has stalled; these are the last values seen", Fix: resolver.Command("df", l.subject)})
 	}
 }
 
@@ -164,31 +168,4 @@ func (l *looker) setTroubleLocked(trouble resolver.Note) {
 		l.trouble = trouble
 		l.report(trouble)
 	}
-}
-
-// await reports whether every channel was closed before the deadline.
-func await(ctx context.Context, deadline time.Time, channels ...<-chan struct{}) bool {
-	var timeUp <-chan time.Time
-	for _, done := range channels {
-		select {
-		case <-done:
-			continue
-		default:
-		}
-		if timeUp == nil {
-			wait := time.Until(deadline)
-			if wait <= 0 {
-				return false
-			}
-			timeUp = time.After(wait)
-		}
-		select {
-		case <-done:
-		case <-timeUp:
-			return false
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return true
 }

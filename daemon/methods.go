@@ -7,10 +7,8 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/ctxd-project/ctxd/ipc"
-	"github.com/ctxd-project/ctxd/profiles"
 	"github.com/ctxd-project/ctxd/resolver/rejection"
 )
 
@@ -96,39 +94,6 @@ func (h *handler) Line(ctx context.Context, req ipc.LineRequest) (level, line st
 	return a.status.Level, a.status.Line, nil
 }
 
-// maxHint bounds what a status-line command may forward.
-const maxHint = 1 << 20
-
-// hinted answers an agent's status-line command about its own session, after
-// that agent's reader has taken in the hint and the newest rows.
-func (d *daemon) hinted(ctx context.Context, req ipc.LineRequest) (*answer, error) {
-	i := slices.IndexFunc(d.Agents, func(agent profiles.Agent) bool {
-		_, takesHints := agent.(profiles.Hinted)
-		return takesHints && agent.Name() == req.Agent
-	})
-	if i < 0 || len(req.Input) > maxHint {
-		return nil, ipc.Errorf(ipc.CodeInvalidParams, "not the status-line input of a known agent")
-	}
-	hint := profiles.Hint{Input: req.Input, Env: req.Env}
-	dir, id, err := d.Agents[i].(profiles.Hinted).Locate(hint, d.Env)
-	if err != nil {
-		return nil, ipc.Errorf(ipc.CodeInvalidParams, "%v", err)
-	}
-	q := req.Query
-	q.Selector = ipc.Selector{Session: id, Home: dir}
-	if err := checkQuery(q); err != nil {
-		return nil, err
-	}
-
-	p := patienceOf(ctx, q)
-	p.fresh, p.until = false, maxTime(p.until, time.Now().Add(firstRead))
-	d.prepare(p, ipc.Query{})
-	if sessions := d.homes.get(p, dir, d.Agents[i]).sessions.Load(); sessions != nil {
-		p.stale = !await(ctx, p.until, sessions.ask(errand{hints: []profiles.Hint{hint}}))
-	}
-	return d.pick(p, q)
-}
-
 func (h *handler) hello(context.Context, *ipc.Call, struct{}) (ipc.Hello, error) {
 	return ipc.Hello{
 		Version: h.Version, Capabilities: slices.Sorted(maps.Keys(h.methods)),
@@ -173,12 +138,15 @@ func (d *daemon) forget(ctx context.Context, _ *ipc.Call, q ipc.Query) (ipc.Forg
 		return ipc.Forgotten{}, err
 	}
 	route := a.resolution.Route
-	forgot := d.routes.forget(route)
+	var forgot bool
+	if err := d.keeper.admit(func() error { forgot = d.routes.forget(route); return nil }); err != nil {
+		return ipc.Forgotten{}, err
+	}
 	d.scout.reconsider(route)
 	if a, err = d.pick(atOnce(), q); err != nil {
 		return ipc.Forgotten{}, err
 	}
-	return ipc.Forgotten{Forgot: forgot, Window: a.status.Window}, d.keeper.acknowledge()
+	return ipc.Forgotten{Forgot: forgot, Window: a.status.Window}, nil
 }
 
 // shutdown answers only when a new daemon could start.

@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -16,16 +15,10 @@ import (
 // ErrUpgraded means that the daemon stopped because its program was replaced.
 var ErrUpgraded = errors.New("the program was replaced")
 
-// memoryLimit makes the collector work harder before a flood of large lines
-// can double the heap. Ordinary use is a tenth of it.
-const memoryLimit = 256 << 20
-
 // Run serves until ctx ends or a client asks it to stop. SIGHUP makes it read
 // everything again.
 func Run(ctx context.Context, opts Options) error {
-	if opts.Env.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memoryLimit)
-	}
+	tuneCollector(opts.Env.Getenv)
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)

@@ -16,10 +16,10 @@ const (
 	maxField = 4096
 )
 
-var staleNote = ipc.Note{Code: "stale", Message: "the files could not be read again in time; a recent change may be missing"}
-
-// atOnce is the patience of work that must never wait.
-func atOnce() *patience { return &patience{never: true} }
+var (
+	staleNote   = ipc.Note{Code: "stale", Message: "the files could not be read again in time; a recent change may be missing"}
+	loadingNote = ipc.Note{Code: "loading", Message: "sessions are still being read; one in this directory may be missing"}
+)
 
 func patienceOf(ctx context.Context, q ipc.Query) *patience {
 	p := &patience{ctx: ctx, fresh: q.FreshMS > 0}
@@ -56,21 +56,23 @@ func (d *daemon) query(ctx context.Context, q ipc.Query) (*answer, error) {
 // prepare waits, as far as p allows, for what any answer to q depends on.
 func (d *daemon) prepare(p *patience, q ipc.Query) {
 	d.homes.get(p, d.homes.own.dir, nil)
-	d.catalog.await(p)
-	var e *errand
-	if p.fresh {
-		e = &errand{full: true}
+	p.awaitFirst(d.started, d.catalog.looker.first)
+	if !q.All && q.Session == "" && (q.Cwd == "" || q.NamesRoute()) {
+		return // no session can be meant
+	}
+	p.awaitFirst(d.started, d.homes.settled)
+	if q.Home != "" {
+		if h, err := d.homes.choose(p, q.Selector); err == nil { // pick reports any error
+			if sessions := h.sessions.Load(); sessions != nil && !sessions.stalled.Load() {
+				p.awaitFirst(h.opened, sessions.first)
+			}
+		}
 	}
 	switch {
-	case q.Session != "" && d.sessions.find(q.Session) == nil && (p.fresh || d.sessions.worthSeeking(q.Session)):
-		// It may be an old session that a reader has left unread.
-		p.until = maxTime(p.until, time.Now().Add(firstRead))
-		d.homes.awaitSessions(p, &errand{full: p.fresh, want: []string{q.Session}})
-	case q.All || q.Session != "" || q.Cwd != "" && !q.NamesRoute():
-		if q.Home != "" {
-			_, _ = d.homes.choose(p, q.Selector) // so that its sessions are read; pick reports any error
-		}
-		d.homes.awaitSessions(p, e)
+	case q.Session != "" && d.sessions.find(q.Session) == nil:
+		d.homes.seek(p, q.Session)
+	case p.fresh:
+		d.homes.lookForSessions(p, &errand{full: true})
 	}
 }
 
@@ -81,14 +83,16 @@ func (d *daemon) pick(p *patience, q ipc.Query) (*answer, error) {
 	switch {
 	case q.Session != "":
 		if s = d.sessions.find(q.Session); s == nil {
-			return nil, unknownSession(q.Session)
+			return nil, unknownSession(q.Session, p.stale || !isClosed(d.homes.settled))
 		}
 	case q.Cwd != "" && !q.NamesRoute():
 		cwd, err := d.absolute("cwd", q.Cwd)
 		if err != nil {
 			return nil, err
 		}
-		s, t.others = d.sessions.at(cwd)
+		if s, t.others = d.sessions.at(cwd); s == nil && !isClosed(d.homes.settled) {
+			t.note = loadingNote
+		}
 	}
 
 	var a *answer
@@ -107,73 +111,15 @@ func (d *daemon) pick(p *patience, q ipc.Query) (*answer, error) {
 	return a.with(t), nil
 }
 
-func unknownSession(id string) error {
+func unknownSession(id string, stillReading bool) error {
 	err := ipc.Errorf(ipc.CodeNotFound, "no session %q", id)
+	if stillReading {
+		err.Message += " so far; the agents' files are still being read"
+	}
 	err.Data = &ipc.ErrorData{Fix: "ctxd sessions"}
 	return err
 }
 
 func routeIn(sel ipc.Selector) resolver.Route {
 	return resolver.Route{Provider: sel.Provider, Model: sel.Model, BaseURL: sel.BaseURL}
-}
-
-func (d *daemon) basisOf(h *home, view *sessionView) basis {
-	return basis{
-		home: h.state.Load(), own: d.homes.own.state.Load(), view: view,
-		catalog: d.catalog.current.Load(), notices: d.notices.list.Load(),
-	}
-}
-
-func (d *daemon) stands(a *answer, b basis) bool {
-	return a != nil && a.basis == b && a.knowledge == d.routes.get(a.resolution.Route)
-}
-
-func (d *daemon) sessionAnswer(p *patience, s *session) *answer {
-	view := s.view.Load()
-	b := d.basisOf(d.homes.get(p, view.home(), nil), view)
-	a := s.answer.Load()
-	if !d.stands(a, b) {
-		route := b.route(view.route())
-		a = newAnswer(b, s.id, route, d.routes.get(route))
-		s.answer.Store(a)
-	}
-	return a
-}
-
-func (d *daemon) routeAnswer(h *home, asked resolver.Route) *answer {
-	b := d.basisOf(h, nil)
-	a := b.home.answers.get(asked)
-	if !d.stands(a, b) {
-		route := b.route(asked)
-		a = newAnswer(b, "", route, d.routes.get(route))
-		b.home.answers.put(asked, a)
-	}
-	return a
-}
-
-// routeOf returns the key under which a session's lessons are filed.
-func (d *daemon) routeOf(view *sessionView) resolver.Route {
-	return d.basisOf(d.homes.get(atOnce(), view.home(), nil), view).route(view.route())
-}
-
-// appendSessions appends the JSON list of every live session's status.
-func (d *daemon) appendSessions(list []byte, format string) []byte {
-	list = append(list, '[')
-	for i, s := range d.sessions.listLive() {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = append(list, d.sessionAnswer(atOnce(), s).with(tweak{format: format}).result(statusResult)...)
-	}
-	return append(list, ']')
-}
-
-// statusOf returns the result of status or subscribe.
-func (d *daemon) statusOf(a *answer, q ipc.Query) []byte {
-	status := a.result(statusResult)
-	if !q.All {
-		return status
-	}
-	open := len(status) - len("}")
-	return append(d.appendSessions(append(status[:open:open], `,"sessions":`...), q.Format), '}')
 }

@@ -24,7 +24,9 @@ type session struct {
 	ledger      *anchor.Ledger // of the reports; nil while it is only in the store
 	savedLength int            // of the ledger, when its changes were last taken
 	unsaved     []store.Segment
-	behind      bool // the store lacks the latest report
+	behind      bool        // the store lacks the latest report
+	touched     time.Time   // by the last report, on the monotonic clock
+	copies      []*followed // one for each home that holds it
 
 	listedIn []string // its keys in the registry's byDir, under the registry's lock
 }
@@ -33,10 +35,10 @@ type session struct {
 type sessionView struct {
 	reported *report
 	followed *followed
-	// routeFollowed says that the reader saw the latest change of route.
-	routeFollowed bool
-	cited         resolver.Limit // by a rejection that this session met
-	live          bool
+	// outdated says that the reader has seen a switch of model since the last report.
+	outdated bool
+	cited    resolver.Limit // by a rejection that this session met
+	live     bool
 }
 
 // report is what a client has said of a session: counts, never text. Its JSON
@@ -53,10 +55,24 @@ type report struct {
 	AgentWindow int            `json:"agent_window,omitempty"`
 	LastActive  time.Time      `json:"last_active"`
 	Closed      bool           `json:"closed,omitempty"`
-	Cited       resolver.Limit `json:"cited,omitzero"`
+	Cited       citedLimit     `json:"cited,omitzero"`
+	Refused     refusal        `json:"refused,omitzero"`
 	Head        anchor.Head    `json:"head"`
 	Tally       anchor.Tally   `json:"tally"`
 	Plan        *anchor.Plan   `json:"plan,omitempty"`
+}
+
+// citedLimit is a [resolver.Limit] as it is stored.
+type citedLimit struct {
+	Tokens    int  `json:"tokens"`
+	InputOnly bool `json:"input_only,omitempty"`
+}
+
+// A refusal places the last reported overflow or 413 in a followed session, so
+// that the reader can tell when the agent has moved on from it.
+type refusal struct {
+	At     time.Time `json:"at"`
+	Prompt int       `json:"prompt,omitempty"` // of the reader's anchor then
 }
 
 // followed is what a home's reader found.
@@ -64,7 +80,7 @@ type followed struct {
 	profiles.Session
 	by      *follower
 	realCwd string
-	// rejectedAt dates the last rejection that was learned from.
+	// rejectedAt dates the rejection that stands, which is learned from once.
 	rejectedAt time.Time
 }
 
@@ -75,8 +91,9 @@ func (v *sessionView) home() string {
 	return v.reported.Route.Home
 }
 
+// route is the one that a client named, until the reader sees a switch.
 func (v *sessionView) route() resolver.Route {
-	if v.followed != nil && (v.reported == nil || v.routeFollowed) {
+	if v.followed != nil && (v.reported == nil || v.outdated || v.reported.Asked == resolver.Route{}) {
 		return v.followed.Route
 	}
 	return v.reported.Route
@@ -92,7 +109,7 @@ func (v *sessionView) read() *profiles.Session {
 
 // agentWindow is the reported window, unless the session has left that route.
 func (v *sessionView) agentWindow() int {
-	if v == nil || v.reported == nil || v.route().Model != v.reported.Route.Model {
+	if v == nil || v.reported == nil || v.outdated {
 		return 0
 	}
 	return v.reported.AgentWindow
@@ -105,7 +122,7 @@ func (v *sessionView) tally() anchor.Tally {
 		return v.reported.Tally
 	}
 	tally := v.followed.Tally
-	if v.reported != nil && !v.routeFollowed {
+	if v.reported != nil && !v.outdated && !v.movedOn() {
 		reported := v.reported.Tally
 		tally.Overflow = tally.Overflow || reported.Overflow
 		tally.TooLarge = tally.TooLarge || reported.TooLarge
@@ -113,6 +130,16 @@ func (v *sessionView) tally() anchor.Tally {
 		tally.Bytes = max(tally.Bytes, reported.Bytes)
 	}
 	return tally
+}
+
+// movedOn reports whether the reader has seen a response or a compaction since
+// a reported refusal. A script that reports only errors never says so itself.
+func (v *sessionView) movedOn() bool {
+	if v.followed == nil || !v.reported.Tally.Overflow && !v.reported.Tally.TooLarge {
+		return false
+	}
+	refused := v.reported.Refused
+	return v.followed.LastActive.After(refused.At) && v.followed.Tally.Prompt != refused.Prompt
 }
 
 // cwd returns the session's directory as given and with symlinks resolved.
@@ -163,12 +190,12 @@ func (d *daemon) editSession(id string, edit func(*session, *sessionView) error)
 	case err != nil || view.reported == nil && view.followed == nil:
 		d.sessions.remove(s)
 	default:
-		view.live = view.liveAt(now())
+		view.live = view.liveAt(d.now())
 		if old != nil && view == *old {
 			return s, nil
 		}
 		d.sessions.publish(s, &view)
-		if old == nil || old.live != view.live || old.route() != view.route() {
+		if old == nil || old.live != view.live || old.route() != view.route() || view.lastActive().Sub(old.lastActive()) > inUseFor {
 			d.scout.wake.ring()
 		}
 	}

@@ -152,17 +152,19 @@ func (r *sessions) at(cwd string) (latest *session, others int) {
 // listLive returns the live sessions, the most recently active first.
 func (r *sessions) listLive() []*session {
 	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return slices.SortedFunc(maps.Keys(r.live), byRecency)
+	live := slices.Collect(maps.Keys(r.live))
+	r.mu.RUnlock()
+	// Not under the lock: a report waiting for it would hold up every query.
+	slices.SortFunc(live, byRecency)
+	return live
 }
 
-// list returns every session, the most recently active first.
+// list returns every session, in no order.
 func (r *sessions) list() []*session {
 	r.mu.RLock()
-	defer r.mu.RUnlock()
-	all := slices.DeleteFunc(slices.Collect(maps.Values(r.byID)), func(s *session) bool { return s.view.Load() == nil })
-	slices.SortFunc(all, byRecency)
-	return all
+	all := slices.Collect(maps.Values(r.byID))
+	r.mu.RUnlock()
+	return slices.DeleteFunc(all, func(s *session) bool { return s.view.Load() == nil })
 }
 
 func (r *sessions) count() int {

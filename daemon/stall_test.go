@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -38,13 +37,7 @@ func (*gatedHome) Close()                                 {}
 
 func TestStalledReadIsNotedAndHoldsUpNothing(t *testing.T) {
 	userHome, agent := realPath(t.TempDir()), gatedAgent{make(chan struct{})}
-	d := newDaemon(t.Context(), Options{
-		Env:    profiles.Env{UserHome: userHome, Getenv: func(name string) string { return map[string]string{"CTXD_OFFLINE": "1"}[name] }},
-		Agents: []profiles.Agent{agent}, Log: slog.New(slog.DiscardHandler),
-	})
-	defer d.watcher.Close()
-	defer d.keeper.close()
-	d.start()
+	d := startInProcess(t, userHome, agent)
 	codes := func(home string, freshMS int) (codes []string) {
 		a, err := d.query(t.Context(), ipc.Query{Selector: ipc.Selector{Home: userHome + home, Model: "claude-opus-5"}, FreshMS: freshMS})
 		rig.Must(t, err)

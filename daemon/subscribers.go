@@ -12,8 +12,13 @@ import (
 	"github.com/ctxd-project/ctxd/ipc"
 )
 
-// minNotifyGap merges a burst of changes into one notification.
-const minNotifyGap = 2 * time.Millisecond
+const (
+	// minNotifyGap merges a burst of changes into one notification.
+	minNotifyGap = 2 * time.Millisecond
+	// maxNotifyGap keeps a round that only seemed long, because the process was
+	// suspended in the middle of it, from silencing subscribers as long again.
+	maxNotifyGap = time.Second
+)
 
 // subscribers tells each subscriber when its status changes. One goroutine
 // serves them all, so a report only rings a bell, however many there are.
@@ -89,15 +94,19 @@ func (ss *subscribers) run() {
 		subs := slices.Collect(maps.Keys(ss.all))
 		ss.mu.Unlock()
 		for _, sub := range subs {
-			// An unchanged answer is the same bytes, which compare at once.
-			if status, err := ss.status(atOnce(), sub.query); err == nil && !bytes.Equal(status, sub.sent) {
-				sub.sent = status
-				sub.stream.Send(status)
-			}
+			ss.d.guard("notifying", func() { ss.update(sub) })
 		}
 		// However busy the sessions are, notifying takes a fifth of a core at most.
-		if len(subs) > 0 && !pause(ss.d.ctx, max(minNotifyGap, 4*time.Since(began))) {
+		if len(subs) > 0 && !pause(ss.d.ctx, min(max(4*time.Since(began), minNotifyGap), maxNotifyGap)) {
 			return
 		}
+	}
+}
+
+func (ss *subscribers) update(sub *subscriber) {
+	// An unchanged answer is the same bytes, which compare at once.
+	if status, err := ss.status(atOnce(), sub.query); err == nil && !bytes.Equal(status, sub.sent) {
+		sub.sent = status
+		sub.stream.Send(status)
 	}
 }

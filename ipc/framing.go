@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"os"
 	"sync/atomic"
 	"time"
 )
@@ -26,6 +27,7 @@ const (
 
 var (
 	errTooLong = Errorf(CodeInvalidRequest, "the line is longer than %d MiB", MaxLine>>20)
+	errTooSlow = Errorf(CodeInvalidRequest, "the line took longer than %v to arrive", longLineTimeout)
 	errBusy    = Errorf(CodeBusy, "too many large lines at once; try again")
 )
 
@@ -67,8 +69,8 @@ func newLineReader(source deadlineReader, b *budget) *lineReader {
 }
 
 // next returns a line, which is valid until the following call unless it is
-// longer than bufferSize. An [*Error] refuses just this line, as soon as its
-// size is known to be too much; any other error ends the connection.
+// longer than bufferSize. An [*Error] refuses just this line, as soon as it
+// is known to be too long or too slow; any other error ends the connection.
 func (r *lineReader) next() ([]byte, error) {
 	for r.skipping {
 		_, err := r.buffer.ReadSlice('\n')
@@ -94,7 +96,12 @@ func (r *lineReader) long(piece []byte) ([]byte, error) {
 	for err := bufio.ErrBufferFull; ; piece, err = r.buffer.ReadSlice('\n') {
 		more := errors.Is(err, bufio.ErrBufferFull)
 		var refusal *Error
-		if line, refusal = r.extend(line, piece); refusal != nil {
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			more, refusal = true, errTooSlow
+		} else {
+			line, refusal = r.extend(line, piece)
+		}
+		if refusal != nil {
 			r.skipping = more
 			r.done()
 			return nil, refusal

@@ -20,7 +20,7 @@ const (
 
 	CodeFailed   = -32000 // the request was understood and could not be carried out
 	CodeNotFound = -32001 // no such session or profile
-	CodeBusy     = -32002 // out of room just now; try again
+	CodeBusy     = -32002 // nothing was changed; try again
 	CodeRefused  = -32003 // the caller is another user
 )
 

@@ -16,20 +16,29 @@ const (
 	// helloTimeout tells a hung daemon from a busy one.
 	helloTimeout = 10 * time.Second
 	// callTimeout outlasts the slowest method: a download or an oversize probe.
-	callTimeout = 10 * time.Minute
+	callTimeout  = 10 * time.Minute
+	busyAttempts = 3
 )
 
 var errNotRunning = errors.New("the daemon is not running")
 
-// call makes one call, starting the daemon if need be.
+// call makes one call, starting the daemon if need be. A busy daemon has changed
+// nothing, and is most often one that is stopping, so its successor is tried.
 func (a *app) call(ctx context.Context, method string, params, result any) error {
-	client, err := a.connect(ctx)
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return client.Call(ctx, method, params, result)
+	for attempt := 1; ; attempt++ {
+		client, err := a.connect(ctx)
+		if err != nil {
+			return err
+		}
+		err = client.Call(ctx, method, params, result)
+		if refusal, ok := errors.AsType[*ipc.Error](err); !ok || refusal.Code != ipc.CodeBusy || attempt == busyAttempts {
+			return err
+		}
+		a.disconnect()
+		time.Sleep(respawnPause)
+	}
 }
 
 // connect returns the command's connection to a daemon that is no older than
@@ -44,8 +53,7 @@ func (a *app) connect(ctx context.Context) (*ipc.Client, error) {
 		if hello.Supervised || !sock.MayStart() || ipc.Holder(sock.Path()) != hello.PID {
 			a.warn("the daemon is %s, older than this %s; upgrade the ctxd that it runs from", hello.Version, buildVersion())
 		} else {
-			_ = client.Call(ctx, "shutdown", nil, nil) // another client may have got there first
-			client.Close()
+			_ = shutDown(ctx, client) // another client may have got there first
 			err = errNotRunning
 		}
 	}

@@ -26,7 +26,6 @@ const (
 	redialPause  = 2 * time.Millisecond
 	// respawnPause gives the winner of a race to start time to bind.
 	respawnPause = 250 * time.Millisecond
-	maxLogSize   = 1 << 20
 )
 
 func newStartCommand(app *app) *cobra.Command {
@@ -49,7 +48,7 @@ and the exit status says whether a daemon answers.`,
 
 // startDaemon returns a connection to whichever daemon wins the socket.
 func (a *app) startDaemon(ctx context.Context) (*ipc.Client, error) {
-	logPath := filepath.Join(daemon.StateDir(a.env), "daemon.log")
+	logPath := daemon.LogPath(a.env)
 	var exited <-chan error
 	respawn, timeUp := time.After(0), time.After(startTimeout)
 	for {
@@ -110,18 +109,14 @@ func spawnDaemon(logPath string) (exited <-chan error, err error) {
 // One shell's HERMES_HOME must not become the default of every other.
 func isCallersOwn(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return slices.Contains([]string{"HERMES_HOME", "NOTIFY_SOCKET", "WATCHDOG_USEC", "JOURNAL_STREAM"}, name)
+	return slices.Contains([]string{"HERMES_HOME", "NOTIFY_SOCKET", "WATCHDOG_USEC", "JOURNAL_STREAM", "LISTEN_FDS"}, name)
 }
 
 func openLog(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogSize {
-		flags |= os.O_TRUNC
-	}
-	return os.OpenFile(path, flags, 0o600)
+	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 }
 
 func lastLine(path string) string {

@@ -76,8 +76,10 @@ func buildRequest(opts options) []byte {
 			request = sock.AppendField(request, "env."+name, os.Getenv(name))
 		}
 	} else {
-		cwd, _ := syscall.Getwd() // without one, the profile's line is still of use
-		request = sock.AppendField(request, "cwd", cwd)
+		if !opts.namesHome {
+			cwd, _ := syscall.Getwd() // without one, the profile's line is still of use
+			request = sock.AppendField(request, "cwd", cwd)
+		}
 		request = sock.AppendField(request, "home", physical(os.Getenv("HERMES_HOME")))
 	}
 	// The last of two fields wins, so flags come last.

@@ -21,6 +21,7 @@ Usage: ctxline [flags]
 
 type options struct {
 	claude, level, help bool
+	namesHome           bool // whoever names a home or profile means its route, not the session here
 	escape              func(level, line string) string
 	fields              []byte // of the plain request
 }
@@ -70,6 +71,7 @@ func (o *options) set(name, value string) (problem string) {
 	case "cwd", "home":
 		value = physical(value)
 	}
+	o.namesHome = o.namesHome || value != "" && (name == "home" || name == "profile")
 	o.fields = sock.AppendField(o.fields, name, value)
 	return ""
 }

@@ -15,8 +15,13 @@ func (s *Store) Routes() ([][]byte, error) { return s.records("SELECT record FRO
 // Sessions returns every session's record.
 func (s *Store) Sessions() ([][]byte, error) { return s.records("SELECT record FROM session") }
 
-func (s *Store) records(sql string) (records [][]byte, err error) {
-	err = s.run(sql, func(row *sqlite3.Stmt) { records = append(records, row.ColumnBlob(0, nil)) })
+// Session returns one session's record, or none.
+func (s *Store) Session(key string) ([][]byte, error) {
+	return s.records("SELECT record FROM session WHERE key = ?", key)
+}
+
+func (s *Store) records(sql string, args ...any) (records [][]byte, err error) {
+	err = s.run(sql, func(row *sqlite3.Stmt) { records = append(records, row.ColumnBlob(0, nil)) }, args...)
 	return records, err
 }
 

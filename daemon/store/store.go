@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -39,6 +40,8 @@ PRAGMA cache_size = -512;`
 var (
 	// ErrLocked means that another daemon is the writer.
 	ErrLocked = errors.New("another ctxd is using it")
+	// ErrMoved means that the open file is no longer the one at its path.
+	ErrMoved = errors.New("it was deleted or replaced")
 	// ErrNewer means that a later release wrote the file. It is left untouched.
 	ErrNewer = errors.New("it was written by a newer ctxd")
 )
@@ -53,22 +56,28 @@ type Store struct {
 	// SetAside is where Open moved a damaged file, if it met one.
 	SetAside string
 
+	path       string
+	file       os.FileInfo
 	lock       *flock.Flock
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 }
 
-// Open becomes the file's one writer, creating it if need be.
-func Open(path string) (*Store, error) {
+const lockSuffix = ".lock"
+
+// Open becomes the file's one writer, creating it if need be. [Writer] gives
+// the name to anyone who then finds it locked.
+func Open(path, name string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	s := &Store{lock: flock.New(path + ".lock"), statements: map[string]*sqlite3.Stmt{}}
+	s := &Store{path: path, lock: flock.New(path + lockSuffix), statements: map[string]*sqlite3.Stmt{}}
 	if held, err := s.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !held {
 		return nil, ErrLocked
 	}
+	_ = os.WriteFile(s.lock.Path(), []byte(name), 0o600) // only a hint, so a full disk is no obstacle
 	err := s.connect(path)
 	if Corrupt(err) {
 		s.disconnect()
@@ -83,13 +92,41 @@ func Open(path string) (*Store, error) {
 	return s, nil
 }
 
+// Writer returns the name under which the file was last opened.
+func Writer(path string) string {
+	name, _ := os.ReadFile(path + lockSuffix)
+	return string(name)
+}
+
+// Peek runs read on a read-only view of a file that has another writer.
+func Peek(path string, read func(*Store) error) (err error) {
+	s := &Store{statements: map[string]*sqlite3.Stmt{}}
+	if s.db, err = sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY); err != nil {
+		return err
+	}
+	defer s.disconnect()
+	if version, err := s.text("PRAGMA user_version"); err != nil || version != strconv.Itoa(Version) {
+		return cmp.Or(err, ErrNewer)
+	}
+	return read(s)
+}
+
+// Moved reports whether writes now go to a file that no restart would find.
+func (s *Store) Moved() bool {
+	current, err := os.Stat(s.path)
+	return err != nil || !os.SameFile(current, s.file)
+}
+
 func (s *Store) connect(path string) (err error) {
 	// SQLite would create the file by the umask.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return err
 	}
-	file.Close()
+	s.file, err = file.Stat()
+	if file.Close(); err != nil {
+		return err
+	}
 	_, noLog := os.Stat(path + "-wal")
 	if s.db, err = sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE); err != nil {
 		return err
@@ -170,54 +207,4 @@ func (s *Store) disconnect() {
 func (s *Store) Close() {
 	s.disconnect()
 	s.lock.Close()
-}
-
-// run executes sql with text and int arguments, calling row for each result.
-func (s *Store) run(sql string, row func(*sqlite3.Stmt), args ...any) (err error) {
-	statement := s.statements[sql]
-	if statement == nil {
-		if statement, _, err = s.db.Prepare(sql); err != nil {
-			return err
-		}
-		s.statements[sql] = statement
-	}
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case int:
-			err = statement.BindInt(i+1, arg)
-		case string:
-			err = statement.BindText(i+1, arg)
-		case []byte:
-			err = statement.BindRawText(i+1, arg)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for statement.Step() {
-		if row != nil {
-			row(statement)
-		}
-	}
-	return errors.Join(statement.Reset(), statement.ClearBindings())
-}
-
-func (s *Store) text(sql string) (text string, err error) {
-	err = s.run(sql, func(row *sqlite3.Stmt) { text = row.ColumnText(0) })
-	return text, err
-}
-
-func (s *Store) transact(work func() error) error {
-	if err := s.run("BEGIN IMMEDIATE", nil); err != nil {
-		return err
-	}
-	err := work()
-	if err == nil {
-		err = s.run("COMMIT", nil)
-	}
-	// A full disk rolls back by itself.
-	if err != nil && !s.db.GetAutocommit() {
-		_ = s.run("ROLLBACK", nil) // the first error is the cause
-	}
-	return err
 }

@@ -267,3 +267,56 @@ func TestDoctorFindsAndFixes(t *testing.T) {
 		}
 	}
 }
+
+func TestDoctorSeesEverySessionAndGivesEachFindingAFix(t *testing.T) {
+	r, _ := withFallbackHome(t)
+	r.Write(".hermes/profiles/work/config.yaml", "model: [")
+	r.Write(".codex/config.toml", "model = = 1\n")
+	onOpus := func(id string, believed int) {
+		r.Report("session.open", ipc.OpenParams{Selector: ipc.Selector{Session: id, Provider: "anthropic", Model: "claude-opus-5"}, AgentWindow: believed})
+	}
+	onOpus("mistaken", 2_000_000)
+	onOpus("later", 1_000_000)
+	rig.Must(t, os.RemoveAll(r.Path(".local")))
+	r.Write(".local", "in the way")
+	onOpus("later", 1_000_000)
+
+	var checkup ipc.Checkup
+	r.Call("doctor", nil, &checkup)
+	var codes string
+	for _, check := range checkup.Checks {
+		for _, finding := range check.Findings {
+			if codes += " " + finding.Code; finding.Fix == "" {
+				t.Errorf("no fix for %+v", finding)
+			}
+		}
+	}
+	rig.Contains(t, codes, "config_error", "agent_window_high", "state_memory")
+}
+
+func TestOwnConfigBehindASymlinkIsOneHome(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write("dotfiles/ctxd/config.yaml", unknownOnBedrock+"  context_length: 256K\n")
+	rig.Must(t, os.Symlink(r.Path("dotfiles"), r.Path(".config")))
+	if unnamed, named := r.OK("window"), r.OK("window", "--home", r.Path(".config/ctxd")); unnamed != named {
+		t.Fatalf("%s\nbut by its name:\n%s", unnamed, named)
+	}
+}
+
+func TestCtxlineSelectsAsCtxdDoes(t *testing.T) {
+	r, _ := withFallbackHome(t)
+	r.Write(".hermes/profiles/work/config.yaml", unknownOnBedrock+"  context_length: 300000\n")
+	open(r, ipc.Selector{Session: "s", Cwd: r.Home})
+	rig.Contains(t, r.OK("status", "--profile", "work"), "ctx 300K pinned")
+	r.AwaitLine("ctx 300K pinned", "--profile", "work")
+}
+
+func TestBareUsageFromOllamaMayBeOfACutPrompt(t *testing.T) {
+	r, _ := withFallbackHome(t)
+	open(r, ipc.Selector{Session: "s", Provider: "ollama", Model: "m", BaseURL: "https://llm.example/v1"})
+	r.Report("session.messages", rig.Appending("s", rig.Message("user", rig.Words(2000))))
+	if s := r.Report("session.usage", rig.Usage("s", 252, 1)); s.Anchor.Used < 2000 || rig.FindNote(s.Notes, "prompt_truncated") == nil {
+		t.Fatalf("%+v", s)
+	}
+}

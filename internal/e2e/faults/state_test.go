@@ -86,6 +86,66 @@ func TestSecondDaemonRunsFromMemoryUntilTheStateIsFree(t *testing.T) {
 	wantUsed(r, "second", 2000)
 }
 
+func TestTakeOverKeepsWhatBothDaemonsAcknowledged(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	first := r.Start()
+	route := ipc.Selector{Provider: "custom", Model: "m"}
+	r.Report("session.open", ipc.OpenParams{Selector: ipc.Selector{Session: "s", Provider: route.Provider, Model: route.Model}})
+	r.Call("session.error", ipc.ErrorParams{Session: "s", Status: 400, Body: "maximum context length is 70000 tokens"}, nil)
+	r.Report("session.messages", rig.Appending("s", rig.Message("user", "one"), rig.Message("assistant", "two")))
+
+	r.Socket = r.Path("second.sock")
+	r.Setenv("CTXD_SOCKET", r.Socket)
+	second := r.Start()
+	r.Report("session.messages", rig.Appending("s", rig.Message("user", "three")))
+	note := rig.FindNote(r.Report("session.usage", rig.Usage("s", 5000, 0)).Notes, "state_memory")
+	rig.Contains(t, r.Run(r.Command("sh", "-c", note.Fix)).Stdout, "Stopped")
+	first.Wait()
+	second.Stop() // without waiting for its next attempt at the file
+
+	r.Start()
+	if s := r.Report("session.messages", rig.Appending("s")); s.Anchor.Messages != 3 || s.Anchor.Used != 5000 || s.Window.Route.Model != "m" {
+		t.Errorf("the session: %+v", s)
+	}
+	if w := r.Status(route).Window; w.Tokens != 70_000 {
+		t.Errorf("the route: %+v", w)
+	}
+}
+
+func TestDeletedStateIsWrittenAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	d := r.Start()
+	hello := rig.Appending("s", rig.Message("user", "hello"))
+	r.Report("session.messages", hello)
+	r.Call("session.error", ipc.ErrorParams{Session: "s", Status: 400, Body: "maximum context length is 70000 tokens"}, nil)
+	rig.Must(t, os.RemoveAll(r.Path(filepath.Dir(stateFile))))
+	if s := r.Report("session.messages", hello); rig.FindNote(s.Notes, "state_memory") == nil {
+		t.Fatalf("a report was acknowledged as saved: %+v", s.Notes)
+	}
+	awaitNote(r, "state_memory", false)
+	d.Kill()
+	r.Start()
+	if s := r.Report("session.messages", hello); s.Anchor.Messages != 3 || s.Window.Tokens != 70_000 {
+		t.Fatalf("%+v", s)
+	}
+}
+
+func TestLostHistoryKeepsTheAnchorAsUnverified(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	d := r.Start()
+	r.Report("session.messages", rig.Appending("s", rig.Message("user", "hello")))
+	r.Report("session.usage", rig.Usage("s", 50_000, 0))
+	d.Stop()
+	editState(r, "DELETE FROM segment")
+	r.Start()
+	if a := r.Report("session.messages", rig.Appending("s")).Anchor; a.Used != 50_000 || a.State != "unverified" {
+		t.Fatalf("%+v", a)
+	}
+}
+
 func TestFullDiskDegradesToMemoryAndCatchesUp(t *testing.T) {
 	t.Parallel()
 	if !rig.Isolate(t) {
@@ -116,9 +176,8 @@ func TestFullDiskDegradesToMemoryAndCatchesUp(t *testing.T) {
 	}
 }
 
-// TestClockJumps moves the stored times instead of the clock, which is the same
-// to the daemon and leaves the machine alone.
-func TestClockJumps(t *testing.T) {
+// A jump under a running daemon is tested inside package daemon.
+func TestClockJumpsWhileStopped(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	d := r.Start()
