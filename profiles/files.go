@@ -67,8 +67,3 @@ func FileNote(path string, line int, cause error) resolver.Note {
 		Message: fmt.Sprintf("%s: %v; the last good values stay in use", resolver.Origin{File: path, Line: line}, cause),
 	}
 }
-
-// ProcessAlive reports whether a process of this user has the given ID.
-func ProcessAlive(pid int) bool {
-	return pid > 0 && syscall.Kill(pid, 0) == nil
-}

@@ -39,7 +39,8 @@ func NewHome(t testing.TB, agent profiles.Agent) *Home {
 func (h *Home) Reopen() *Home {
 	next := &Home{
 		T: h.T, Dir: h.Dir, agent: h.agent, Sessions: map[string]profiles.Session{},
-		Env: map[string]string{}, Files: map[string]bool{}, Dirs: map[string]bool{},
+		Env:   map[string]string{"CLAUDE_CODE_MANAGED_SETTINGS_PATH": filepath.Join(h.Dir, "managed")},
+		Files: map[string]bool{}, Dirs: map[string]bool{},
 	}
 	next.reader = h.agent.Open(h.Dir, profiles.Env{Getenv: func(name string) string { return next.Env[name] }})
 	h.T.Cleanup(next.reader.Close)

@@ -51,12 +51,13 @@ type home struct {
 	*transcript.Follower
 	env      profiles.Env
 	settings *lastgood.File[settings]
+	managed  managed
 	profile  *profiles.Profile
 }
 
 func (h *home) Profile(w profiles.Watch) *profiles.Profile {
 	pass := lastgood.Pass{Watch: w, Now: time.Now()}
-	r := rules{user: h.settings.Read(&pass), getenv: h.env.Getenv}
+	r := rules{managed: h.managed.read(&pass, managedDir(h.env.Getenv)), user: h.settings.Read(&pass), getenv: h.env.Getenv}
 	h.profile = transcript.Profile(h.profile, &pass, h.settings.Path, r)
 	return h.profile
 }

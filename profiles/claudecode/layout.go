@@ -13,7 +13,6 @@ import (
 const (
 	subagentPrefix = "agent-"
 	subagentFolder = "subagents"
-	uuidLength     = 36
 )
 
 // layout knows that a session is projects/FOLDER/ID.jsonl, and that its
@@ -29,7 +28,7 @@ func (l *layout) Tree() (string, int) { return filepath.Join(l.home, "projects")
 
 func (l *layout) Identify(path string) string {
 	name := stem(path)
-	if id, ok := strings.CutPrefix(name, subagentPrefix); ok || len(name) == uuidLength {
+	if id, ok := strings.CutPrefix(name, subagentPrefix); ok || len(name) == transcript.UUIDLength {
 		return id
 	}
 	return cmp.Or(recordedSession(path), name) // a copy under another name
@@ -48,6 +47,12 @@ func (l *layout) Find(id, cwd string) (found string) {
 		if info, err := os.Stat(path); err == nil && (found == "" || info.ModTime().After(newest)) {
 			found, newest = path, info.ModTime()
 		}
+	}
+	// A running session, which has a directory, is never a copy.
+	if found == "" && cwd == "" && len(id) == transcript.UUIDLength {
+		return transcript.Search(root, 1, func(path, name string) bool {
+			return !strings.HasPrefix(name, subagentPrefix) && l.Identify(path) == id
+		})
 	}
 	return found
 }

@@ -60,3 +60,11 @@ func isAlias(name string) bool {
 	}
 	return false
 }
+
+// resolveAlias names the model that answered for an alias, with the alias's suffix.
+func resolveAlias(alias, served string) string {
+	if served != "" && strings.HasSuffix(strings.ToLower(alias), millionSuffix) {
+		return served + millionSuffix
+	}
+	return served
+}

@@ -3,7 +3,6 @@ package claudecode
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/ctxd-project/ctxd/profiles"
@@ -68,11 +67,8 @@ func (a announcement) writer() transcript.Writer {
 	return transcript.Writer{Life: profiles.Running, PID: a.pid, Cwd: a.cwd}
 }
 
-// superseded reports whether the ID now belongs to a zombie or another process.
+// superseded reports whether the ID now belongs to another process.
 func (a announcement) superseded() bool {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(a.pid) + "/stat")
-	// Fields are counted from the state, since the name before it may hold anything.
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	const state, startTime = 0, 19
-	return len(fields) > startTime && (fields[state] == "Z" || a.started != 0 && strconv.FormatUint(a.started, 10) != fields[startTime])
+	started := profiles.ProcessStart(a.pid)
+	return a.started != 0 && started != 0 && started != a.started
 }

@@ -74,7 +74,7 @@ func region(set layers, variable string) string {
 	return ""
 }
 
-// Access goes by the user's own settings alone. A project's settings and a
+// Access goes by the user's and the managed settings. A project's and a
 // status line's variables may name a route, but never make it one to probe.
 func (r rules) Access(route resolver.Route) profiles.Access {
 	access := profiles.Access{Getenv: r.environment}
@@ -91,7 +91,7 @@ func (r rules) Access(route resolver.Route) profiles.Access {
 // environment supplies the variables for stock hosts. A key that stands beside
 // a base URL is that gateway's, and is withheld.
 func (r rules) environment(name string) string {
-	lookUp := func(name string) string { return cmp.Or(r.user[name], r.getenv(name)) }
+	lookUp := func(name string) string { return cmp.Or(r.managed[name], r.user[name], r.getenv(name)) }
 	if (name == varAPIKey || name == varAuthToken) && lookUp(varBaseURL) != "" {
 		return ""
 	}

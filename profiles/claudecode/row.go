@@ -120,7 +120,9 @@ func (r *row) readResponse(object, message gjson.Result, failed bool) {
 	server := message.Get("model")
 	if !failed && server.Str != "<synthetic>" {
 		r.kind, r.response = reply, cmp.Or(hash(message.Get("id").Str), r.id)
-		r.served = transcript.Name(server)
+		if r.served = transcript.Name(server); isAlias(r.model) {
+			r.model = resolveAlias(r.model, r.served)
+		}
 		// Usage that is missing, zero or a sum leaves the earlier anchor standing.
 		r.usage, _ = anchor.ParseUsage([]byte(message.Get("usage").Raw))
 		return

@@ -27,18 +27,18 @@ type facts struct {
 	rerouted               bool // the anchor is another model's
 }
 
-// rules apply the user's settings, under those of a session's project.
+// rules apply the user's settings, under a session's project's and the managed ones.
 type rules struct {
 	profiles.NoConfig
-	user   settings
-	getenv func(string) string
+	managed, user settings
+	getenv        func(string) string
 }
 
 // layers puts the status line's variables last, because Claude Code lets an
 // env block override the environment that it was started in.
 func (r rules) layers(s *profiles.Session) layers {
 	f := factsOf(s)
-	return layers{f.local, f.project, r.user, f.hinted}
+	return layers{r.managed, f.local, f.project, r.user, f.hinted}
 }
 
 func factsOf(s *profiles.Session) (f facts) {

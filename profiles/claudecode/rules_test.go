@@ -61,6 +61,16 @@ func TestWindowAndTrigger(t *testing.T) {
 	}
 }
 
+func TestAnAliasStandsForTheModelThatAnswered(t *testing.T) {
+	h, c, path := start(t)
+	for alias, want := range map[string]string{"sonnet": c.Model, "sonnet[1m]": c.Model + "[1m]"} {
+		h.Append(path, c.Reply(30_000, 200, object{"requestedModel": alias}))
+		if got := h.Session(id).Route.Model; got != want {
+			t.Errorf("%s is %s, want %s", alias, got, want)
+		}
+	}
+}
+
 func TestRoutes(t *testing.T) {
 	for _, test := range []struct{ model, env, provider, url string }{
 		{"claude-sonnet-4-6", "", "anthropic", "https://api.anthropic.com"},
@@ -111,6 +121,27 @@ func TestSettingsAreLayeredAndReloaded(t *testing.T) {
 	if before := h.Profile(); h.Profile() != before {
 		t.Error("an unchanged config gave a new profile")
 	}
+}
+
+func TestManagedSettingsBeatAllOthers(t *testing.T) {
+	h, c, _ := start(t)
+	c.Cwd = t.TempDir()
+	h.Append(c.Path(h.Dir), c.Reply(30_000, 200))
+	h.Write(filepath.Join(c.Cwd, homeName, localSettingsName), `{"autoCompactWindow": 190000}`)
+	h.Write("managed/managed-settings.json", `{"autoCompactWindow": 150000}`)
+	h.Write("managed/managed-settings.d/.draft.json", `{"autoCompactEnabled": false}`)
+	expect := func(trigger int) {
+		t.Helper()
+		if got := h.Judge(id).Trigger; got.Tokens != trigger {
+			t.Errorf("got %+v, want %d", got, trigger)
+		}
+	}
+	expect(117_000)
+	h.Write("managed/managed-settings.d/2.json", `{"autoCompactWindow": 120000}`)
+	h.Write("managed/managed-settings.d/1.json", `{"autoCompactWindow": 110000}`)
+	expect(87_000)
+	h.Remove(filepath.Join(h.Dir, "managed/managed-settings.d/2.json"))
+	expect(77_000)
 }
 
 func TestOnlyTheUsersOwnURLIsProbeable(t *testing.T) {

@@ -53,7 +53,10 @@ func TestLife(t *testing.T) {
 	// A restarted daemon never saw the process, but does see its last row.
 	expectLife(h.Reopen(), id, profiles.Unknown)
 	h.Append(path, `{"type":"cost-state"}`+"\n")
-	expectLife(h.Reopen(), id, profiles.Ended)
+	restarted := h.Reopen()
+	expectLife(restarted, id, profiles.Ended)
+	restarted.Hint(c.Status(h.Dir, 200_000, 30_000, 200), nil)
+	expectLife(restarted, id, profiles.Unknown)
 
 	h.Append(path, c.User("Resumed."))
 	rig.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Minute)))
@@ -121,6 +124,15 @@ func TestOldSessions(t *testing.T) {
 	if h.Look(profiles.Look{Full: true}); len(h.Sessions) != 1 {
 		t.Errorf("only the running session should stay: %v", h.Sessions)
 	}
+}
+
+func TestAnOldCopyIsFoundByItsSessionsID(t *testing.T) {
+	h, c, _ := start(t)
+	path := filepath.Join(h.Dir, "projects", "saved", "copy.jsonl")
+	h.Write(path, c.Reply(30_000, 200))
+	h.Age(path)
+	h.Look(profiles.Look{Want: []string{id}})
+	scribe.Expect(t, h.Session(id), scribe.Counts{Prompt: 30_000, Completion: 200})
 }
 
 func BenchmarkHistory(b *testing.B) {

@@ -58,8 +58,8 @@ func isAWSVariable(name string) bool { return strings.HasPrefix(name, "AWS_") }
 // one status line. It is immutable.
 type settings map[string]string
 
-// settingsFile returns a reader of settings. Only the user's own file is
-// trusted with credentials: a project's may come from anyone.
+// settingsFile returns a reader of settings. A project's file may come from
+// anyone, so it is not trusted with credentials as the machine's own are.
 func settingsFile(path string, own bool) *lastgood.File[settings] {
 	return &lastgood.File[settings]{Path: path, Limit: maxSettings, Switch: !own, Parse: func(text []byte) (settings, error) {
 		return parseSettings(text, own)
@@ -92,7 +92,7 @@ func parseSettings(text []byte, credentials bool) (settings, error) {
 }
 
 // layers are settings from the strongest to the weakest.
-type layers [4]settings
+type layers [5]settings
 
 func (l layers) get(name string) string {
 	for _, s := range l {

@@ -20,15 +20,27 @@ type config struct {
 	Providers     map[string]provider `toml:"model_providers"`
 	Profile       string              `toml:"profile"`
 	Profiles      map[string]choices  `toml:"profiles"`
+	Projects      map[string]struct {
+		Trust string `toml:"trust_level"`
+	} `toml:"projects"`
 }
 
 // choices are the keys that a profile may override.
 type choices struct {
-	Model        string `toml:"model"`
-	Provider     string `toml:"model_provider"`
+	limits
+	Model    string `toml:"model"`
+	Provider string `toml:"model_provider"`
+}
+
+// limits are the keys that a project may override too.
+type limits struct {
 	Window       int    `toml:"model_context_window"`
 	CompactLimit int    `toml:"model_auto_compact_token_limit"`
 	Catalog      string `toml:"model_catalog_json"`
+}
+
+func (l limits) over(base limits) limits {
+	return limits{cmp.Or(l.Window, base.Window), cmp.Or(l.CompactLimit, base.CompactLimit), cmp.Or(l.Catalog, base.Catalog)}
 }
 
 type provider struct {
@@ -42,10 +54,7 @@ func parseConfig(text []byte) (c config, err error) {
 		return c, explain(err)
 	}
 	p := c.Profiles[c.Profile]
-	c.choices = choices{
-		Model: cmp.Or(p.Model, c.Model), Provider: cmp.Or(p.Provider, c.Provider), Catalog: cmp.Or(p.Catalog, c.Catalog),
-		Window: cmp.Or(p.Window, c.Window), CompactLimit: cmp.Or(p.CompactLimit, c.CompactLimit),
-	}
+	c.choices = choices{p.over(c.limits), cmp.Or(p.Model, c.Model), cmp.Or(p.Provider, c.Provider)}
 	return c, nil
 }
 

@@ -1,9 +1,7 @@
 package codex
 
 import (
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/ctxd-project/ctxd/profiles/transcript"
@@ -29,7 +27,10 @@ func (l *layout) Open(path string) transcript.Reader {
 // Find returns the thread's latest rollout.
 func (l *layout) Find(id, _ string) string {
 	root, _ := l.Tree()
-	return search(root, func(name string) bool {
+	return transcript.Search(root, treeDepth, func(path, name string) bool {
+		if !namedByCodex(name) {
+			return l.Identify(path) == id
+		}
 		return strings.HasSuffix(name, "-"+id) || strings.Contains(name, "-"+id+"_")
 	})
 }
@@ -39,29 +40,22 @@ func (l *layout) Find(id, _ string) string {
 func (l *layout) findBase(of *rollout) *rollout {
 	id := of.meta.base
 	root, _ := l.Tree()
-	match := func(name string) bool { return strings.HasSuffix(name, "-"+id) || strings.HasSuffix(name, "_"+id) }
+	match := func(path, name string) bool {
+		if !namedByCodex(name) {
+			m := readMeta(path)
+			return m.id == id && m.base != id
+		}
+		return strings.HasSuffix(name, "-"+id) || strings.HasSuffix(name, "_"+id)
+	}
 	for _, dir := range [...]string{filepath.Dir(of.log.Path), root, filepath.Join(l.home, "archived_sessions")} {
-		if path := search(dir, match); path != "" && path != of.log.Path {
+		if path := transcript.Search(dir, treeDepth, match); path != "" && path != of.log.Path {
 			return newRollout(path, of.meta.baseBytes)
 		}
 	}
 	return nil
 }
 
-// search returns the newest rollout under dir whose name matches. It reads
-// names alone, from the latest day back.
-func search(dir string, match func(name string) bool) string {
-	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be followed
-	for _, entry := range slices.Backward(entries) {
-		if name, ok := strings.CutSuffix(entry.Name(), transcript.Extension); ok {
-			if match(name) {
-				return filepath.Join(dir, entry.Name())
-			}
-		} else if entry.IsDir() {
-			if found := search(filepath.Join(dir, entry.Name()), match); found != "" {
-				return found
-			}
-		}
-	}
-	return ""
+// namedByCodex reports whether a name tells its thread. That of a copy may not.
+func namedByCodex(name string) bool {
+	return strings.HasPrefix(name, "rollout-") && len(name) >= len("rollout-2027-01-02T10-00-00-")+transcript.UUIDLength
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/ctxd-project/ctxd/profiles"
 	"github.com/ctxd-project/ctxd/profiles/transcript"
@@ -56,6 +57,7 @@ type reader struct {
 	layout  *layout
 	rollout *rollout
 	account transcript.Account
+	project project
 
 	// The last known, for when the walk does not reach back to them.
 	model, cwd string
@@ -80,18 +82,22 @@ func (r *reader) Read(req transcript.Request) (transcript.Reading, error) {
 	m := r.rollout.meta
 	reading := transcript.Reading{NeedsWriter: m.locks, Session: profiles.Session{
 		Parent: m.parent, Route: resolver.Route{Provider: m.provider, Model: r.model},
-		LastActive: w.at, Facts: facts{window: r.window},
+		LastActive: w.at,
 	}}
 	if cwd := cmp.Or(r.cwd, m.cwd); filepath.IsAbs(cwd) {
 		reading.Cwd = filepath.Clean(cwd)
+		if req.Reload || reading.Cwd != r.project.cwd {
+			r.project.read(req.Watch, r.layout.home, reading.Cwd)
+		}
 	}
+	reading.Facts, reading.Notes = facts{r.window, r.project.layers}, r.project.notes
 	if m.subagent {
 		reading.Kind = profiles.Subagent
 	}
 	if !whole {
 		stretch.Unlisted = max(stretch.Unlisted, preambleTokens)
-		reading.Notes = []resolver.Note{{Code: "history_missing", Message: "this thread continues a rollout that cannot be read, " +
-			"so the estimate leaves its earlier turns out until the next response"}}
+		reading.Notes = append(slices.Clip(reading.Notes), resolver.Note{Code: "history_missing", Message: "this thread continues a rollout that cannot be read, " +
+			"so the estimate leaves its earlier turns out until the next response"})
 	}
 	r.account.Settle(stretch, &reading.Session)
 	return reading, nil

@@ -109,7 +109,7 @@ func TestRows(t *testing.T) {
 			s := h.Feed(id, path, firstTurn(c)+test.rows(c), scribe.Pieces(len(name)))
 			scribe.Expect(t, s, test.want)
 			scribe.ExpectEstimate(t, s, test.least, test.most)
-			if s.Route.Model != c.Model || s.Facts != (facts{c.Window}) {
+			if s.Route.Model != c.Model || factsOf(&s).window != c.Window {
 				t.Errorf("%s with %+v", s.Route.Model, s.Facts)
 			}
 		})
@@ -213,4 +213,21 @@ func BenchmarkAttach(b *testing.B) {
 	scribe.BenchmarkAttach(b, Agent{}, func(home string) string { return c.Path(home, "") }, c.Meta(), func() string {
 		return c.Turn(rig.Words(2000)) + c.Reply(30_000, 200) + c.Count(30_000, 200)
 	})
+}
+
+func TestOldCopiesAreFoundByTheirThreadsID(t *testing.T) {
+	h, c, _ := start(t)
+	base, fork := firstTurn(c), scribe.NewCodex("fork", c.Cwd)
+	for name, text := range map[string]string{
+		"a.jsonl": base,
+		"b.jsonl": fork.Meta(object{"history_base": object{"thread_id": id, "end_byte_offset": len(base)}}),
+	} {
+		path := filepath.Join(h.Dir, "sessions", name)
+		h.Write(path, text)
+		h.Age(path)
+	}
+	h.Look(profiles.Look{Want: []string{id, "fork"}})
+	if original, copied := h.Session(id).Tally, h.Session("fork").Tally; original.Prompt == 0 || copied != original {
+		t.Errorf("the thread has %+v, and its fork %+v", original, copied)
+	}
 }

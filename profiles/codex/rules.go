@@ -19,7 +19,15 @@ const (
 
 // facts are what the rules need to know of one session.
 type facts struct {
-	window int // as the rollout records it for the present model, or 0
+	window  int // as the rollout records it for the present model, or 0
+	project []layer
+}
+
+func factsOf(s *profiles.Session) (f facts) {
+	if s != nil {
+		f, _ = s.Facts.(facts)
+	}
+	return f
 }
 
 type rules struct {
@@ -51,16 +59,15 @@ func (r rules) Complete(route resolver.Route, _ *profiles.Session) resolver.Rout
 
 // window returns Codex's figure for a model, and whether the session shows it.
 func (r rules) window(id string, s *profiles.Session) (tokens int, recorded bool) {
-	if s != nil {
-		if f, _ := s.Facts.(facts); f.window > 0 {
-			return f.window, true
-		}
+	f := factsOf(s)
+	if f.window > 0 {
+		return f.window, true
 	}
-	m := lookUpModel(id)
-	switch configured := r.config.Window; {
+	m, set := lookUpModel(id), r.config.within(f.project)
+	switch configured := set.Window; {
 	case configured <= 0:
 		return usable(m.budget), false
-	case r.config.Catalog != "":
+	case set.Catalog != "":
 		return usable(configured), false
 	default:
 		return usable(min(configured, m.max)), false
@@ -78,9 +85,9 @@ func (r rules) Belief(res resolver.Resolution, s *profiles.Session, reported int
 	}
 	b := resolver.Belief{Agent: "Codex", Tokens: tokens}
 	share := fmt.Sprintf("%d%% of %s", usablePercent, resolver.Commas(budgetOf(tokens)))
-	m := lookUpModel(id)
-	known := m.slug != "" || r.config.Catalog != "" || slices.ContainsFunc(r.listed, func(slug string) bool { return names(id, slug) })
-	switch configured := r.config.Window; {
+	m, set := lookUpModel(id), r.config.within(factsOf(s).project)
+	known := m.slug != "" || set.Catalog != "" || slices.ContainsFunc(r.listed, func(slug string) bool { return names(id, slug) })
+	switch configured := set.Window; {
 	case tokens == usable(configured), configured > m.max && m.max > m.budget && tokens == usable(m.max):
 		b.Basis, b.Detail = resolver.UserSet, "Codex uses "+share+", set by model_context_window"
 	case !known && tokens == usable(defaultBudget):
@@ -98,7 +105,7 @@ func (r rules) Trigger(route resolver.Route, _ int, s *profiles.Session) anchor.
 	window, _ := r.window(route.Model, s)
 	budget := budgetOf(window)
 	tokens := budget * compactPercent / 100
-	if limit := r.config.CompactLimit; 0 < limit && limit < tokens {
+	if limit := r.config.within(factsOf(s).project).CompactLimit; 0 < limit && limit < tokens {
 		return anchor.Trigger{Tokens: limit, Automatic: true, Rule: "Codex: model_auto_compact_token_limit"}
 	}
 	return anchor.Trigger{Tokens: tokens, Automatic: true, Rule: fmt.Sprintf("Codex: %d%% of its budget of %s", compactPercent, resolver.Commas(budget))}

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,6 +35,30 @@ func TestWindowAndTrigger(t *testing.T) {
 		h.Write("models_cache.json", `{"models":[{"slug":"learned-later"}]}`)
 		if j := h.Judge(id); j.Belief.Tokens != test.window || j.Belief.Basis != test.basis || j.Trigger.Tokens != test.trigger {
 			t.Errorf("%+v: got %+v", test, j)
+		}
+	}
+}
+
+func TestATrustedProjectsConfigApplies(t *testing.T) {
+	h, c, path := start(t)
+	root := t.TempDir()
+	c.Cwd, c.Window = filepath.Join(root, "src"), 190_000
+	h.Write(filepath.Join(root, ".git"), "")
+	h.Write(path, firstTurn(c))
+	trust := func(dir, level string) string { return fmt.Sprintf("[projects.%q]\ntrust_level = %q\n", dir, level) }
+	for _, step := range []struct {
+		path, text string
+		trigger    int
+		basis      resolver.Basis
+	}{
+		{filepath.Join(root, homeName, configName), "model_context_window = 200000\nmodel_auto_compact_token_limit = 90000", 180_000, resolver.Deliberate},
+		{configName, "model_auto_compact_token_limit = 50000\n" + trust(root, "trusted"), 90_000, resolver.UserSet},
+		{filepath.Join(c.Cwd, homeName, configName), "model_auto_compact_token_limit = 70000", 70_000, resolver.UserSet},
+		{configName, trust(root, "trusted") + trust(c.Cwd, "untrusted"), 90_000, resolver.UserSet},
+	} {
+		h.Write(step.path, step.text)
+		if j := h.Judge(id); j.Trigger.Tokens != step.trigger || j.Belief.Basis != step.basis {
+			t.Errorf("after %s: %+v", step.text, j)
 		}
 	}
 }

@@ -1,13 +1,20 @@
 package transcript
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ctxd-project/ctxd/profiles"
 )
 
-// Extension ends the name of every transcript.
-const Extension = ".jsonl"
+const (
+	// Extension ends the name of every transcript.
+	Extension = ".jsonl"
+	// UUIDLength is that of the IDs in the names that agents give transcripts.
+	UUIDLength = 36
+)
 
 // A Layout knows where one home keeps its sessions.
 type Layout interface {
@@ -58,6 +65,24 @@ type Reading struct {
 	Children string
 	// NeedsWriter means that only a sign in the roll can keep the session live.
 	NeedsWriter bool
+}
+
+// Search returns the last transcript, by name, that matches within depth levels
+// of folders below dir. match gets its path and its name without the extension.
+func Search(dir string, depth int, match func(path, name string) bool) string {
+	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be followed
+	for _, entry := range slices.Backward(entries) {
+		if name, ok := strings.CutSuffix(entry.Name(), Extension); ok {
+			if path := filepath.Join(dir, entry.Name()); match(path, name) {
+				return path
+			}
+		} else if entry.IsDir() && depth > 0 {
+			if found := Search(filepath.Join(dir, entry.Name()), depth-1, match); found != "" {
+				return found
+			}
+		}
+	}
+	return ""
 }
 
 // ValidID reports whether id can be a session's, and so a part of a file name.

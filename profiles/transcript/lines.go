@@ -14,9 +14,10 @@ import (
 
 const (
 	// chunkBytes is the first read backwards. It covers a usual turn.
-	chunkBytes = 16 << 10
+	chunkBytes, maxChunkBytes = 16 << 10, 256 << 10
 	// maxLine is the longest line that is held whole. Longer ones are abridged.
-	maxLine = 1 << 20
+	// Pricing a line takes several copies of it, so this sets the peak of memory.
+	maxLine = 512 << 10
 )
 
 // lines reads an open file through one buffer of bounded size.
@@ -57,7 +58,7 @@ func (l *lines) read(from, to int64) []byte {
 // startOfLine returns the offset after the last newline between floor and end,
 // or floor if there is none.
 func (l *lines) startOfLine(floor, end int64) int64 {
-	for size := int64(chunkBytes); end > floor && l.err == nil; size = min(4*size, maxLine) {
+	for size := int64(chunkBytes); end > floor && l.err == nil; size = min(4*size, maxChunkBytes) {
 		from := max(floor, end-size)
 		if from < l.at && l.at < end && end <= l.at+int64(len(l.buf)) {
 			from = l.at // what is at hand comes first

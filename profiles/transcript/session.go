@@ -108,7 +108,8 @@ func (s *session) judge(writers map[string]Writer, kept bool, now time.Time) {
 	}
 	s.life, s.pid = profiles.Unknown, 0
 	silentSince := !s.ended.IsZero() && !s.touched().After(s.ended.Add(lastWords))
-	if silentSince || kept && s.reading.NeedsWriter {
+	// A status line that runs after the last row is a sign of life too.
+	if silentSince || kept && s.reading.NeedsWriter && !s.hinted.After(s.modified()) {
 		s.life = profiles.Ended
 	}
 }

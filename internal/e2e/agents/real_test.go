@@ -203,19 +203,23 @@ sandbox_mode = "danger-full-access" # its own sandbox cannot nest in ours
 [model_providers.mock]
 name = "mock"
 base_url = "%s/v1"
-`, s.url))
+
+[projects.%q]
+trust_level = "trusted"
+`, s.url, s.dir))
+	s.Write("app/.codex/config.toml", "model_auto_compact_token_limit = 200000\n")
 	_, exited := s.launch("codex", "exec", "--skip-git-repo-check", "Read the notes.")
 	s.next() <- s.response(30_000, 200, s.notes("a"))
 
 	request := s.next()
 	status := s.await("anchored 30000+200, 1 after")
-	s.expectLimits(status, "codex", 258_400, 244_800)
+	s.expectLimits(status, "codex", 258_400, 200_000)
 	s.expectEstimate(status, 2000, 2500)
-	request <- s.response(246_000, 300, s.notes("b"))
+	request <- s.response(206_000, 300, s.notes("b"))
 
 	request = s.next() // for the summary
-	s.await("anchored 246000+300, 1 after, compress: tokens")
-	request <- s.response(248_000, 900, "")
+	s.await("anchored 206000+300, 1 after, compress: tokens")
+	request <- s.response(208_000, 900, "")
 
 	request = s.next()
 	s.expectEstimate(s.await("estimated 0+0, 0 after"), 3000, 20_000)
