@@ -1,6 +1,7 @@
 package statedb
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/ctxd-project/ctxd/anchor"
@@ -9,7 +10,10 @@ import (
 const (
 	// exactBytes is as much text as the meter counts exactly in one call.
 	exactBytes = 256 << 10
-	bulkBytes  = 1 << 20
+	// framingBytes stand for a message's role and punctuation.
+	framingBytes = 16
+	// One row in sampleGap is read. It is prime, since roles come in cycles.
+	sampleGap = 13
 	// imageTokens is Hermes's own price for an image, of which a row keeps only a placeholder.
 	imageTokens      = 1500
 	imagePlaceholder = "[screenshot]"
@@ -52,45 +56,71 @@ func (c *counter) follow(db *snapshot, meter anchor.Meter, ids []int64, p placem
 
 // advance measures one batch of the rows that the ledger lacks.
 func (c *counter) advance(db *snapshot, meter anchor.Meter, ids []int64) {
-	// So many rows are sampled, and each batch is kept as one message.
-	bulk := len(ids)-c.next > nearEnd && c.next > c.base
-	budget := exactBytes
-	if bulk {
-		budget = bulkBytes
-	}
-	var (
-		rows []row
-		raws [][]byte
-	)
-	for i := c.next; i < len(ids) && budget > 0; i++ {
-		r := db.row(ids[i])
-		if budget -= r.size + 64; budget < 0 && len(rows) > 0 {
-			break
-		}
-		rows, raws = append(rows, r), append(raws, appendCanonical(nil, map[string]any{
-			"role": r.role, "content": r.sent(), "tool_calls": r.toolCalls, "reasoning": r.reasoning,
-		}))
-	}
-	if len(rows) == 0 {
+	if len(ids)-c.next > nearEnd && c.next > c.base {
+		c.sample(db, meter, ids)
 		return
 	}
+	var (
+		raws   [][]byte
+		extras []anchor.Message
+	)
+	for i, budget := c.next, exactBytes; i < len(ids) && budget > 0; i++ {
+		r := db.row(ids[i])
+		if budget -= r.size + 4*framingBytes; budget < 0 && len(raws) > 0 {
+			break
+		}
+		raw, extra := r.split(meter)
+		raws, extras = append(raws, raw), append(extras, extra)
+	}
 	messages, _ := meter.MeasureAll(raws)
-	batch := anchor.Message{Role: anchor.Tool, Rough: true}
 	for i, message := range messages {
-		if rows[i].oversized() {
-			message.Text, message.Rough = rows[i].size/4, true
-		}
-		message.Fixed += imageTokens * rows[i].flattenedImages()
-		addTokens(&c.sum, message)
-		if bulk {
-			addTokens(&batch, message)
-		} else {
-			c.ledger.Append(message)
+		addTokens(&message, extras[i])
+		c.append(message, 1)
+	}
+}
+
+// sample prices a batch of a very long history as one message. It reads some of
+// the rows, and goes by the size of the others.
+func (c *counter) sample(db *snapshot, meter anchor.Meter, ids []int64) {
+	var batch anchor.Message
+	rows, size, read := 0, 0, 0
+	for ; c.next+rows < len(ids) && size < catchUpBudget/4; rows++ {
+		r := db.head(ids[c.next+rows])
+		if size += r.size + framingBytes; rows%sampleGap == 0 {
+			raw, extra := db.row(ids[c.next+rows]).split(meter)
+			addTokens(&batch, meter.Measure(raw))
+			addTokens(&batch, extra)
+			read += r.size + framingBytes
 		}
 	}
-	if c.next += len(rows); bulk {
-		c.ledger.Append(batch)
+	c.append(scaled(batch, size, read), rows)
+}
+
+// append adds a message that stands for the next rows.
+func (c *counter) append(message anchor.Message, rows int) {
+	c.ledger.Append(message)
+	addTokens(&c.sum, message)
+	c.next += rows
+}
+
+// scaled returns a rough message that is m's size times a fraction.
+func scaled(m anchor.Message, times, over int) anchor.Message {
+	return anchor.Message{Role: anchor.Tool, Text: m.Text * times / over, Wide: m.Wide * times / over, Fixed: m.Fixed * times / over, Rough: true}
+}
+
+// split returns the row as a message for the meter, and the price of what that
+// leaves out: images, and text so long that it should not be copied as JSON.
+func (r row) split(meter anchor.Meter) (raw []byte, extra anchor.Message) {
+	content := r.sent()
+	if text, _ := content.(string); len(text) > exactBytes {
+		content, extra = nil, meter.Text(anchor.Tool, text)
+	} else if r.oversized() {
+		extra = anchor.Message{Text: r.size / 4, Rough: true}
 	}
+	extra.Fixed += imageTokens * r.flattenedImages()
+	out := bytes.NewBuffer(make([]byte, 0, min(r.size+r.size/8, exactBytes)+4*framingBytes))
+	encoder{out}.object(member{"content", content}, member{"reasoning", r.reasoning}, member{"role", r.role}, member{"tool_calls", r.toolCalls})
+	return out.Bytes(), extra
 }
 
 // folded is how many more rows the ledger stands for than it has messages.
@@ -98,6 +128,7 @@ func (c *counter) folded() int { return c.next - c.first - c.ledger.Len() }
 
 func addTokens(sum *anchor.Message, m anchor.Message) {
 	sum.Text, sum.Wide, sum.Fixed = sum.Text+m.Text, sum.Wide+m.Wide, sum.Fixed+m.Fixed
+	sum.Rough = sum.Rough || m.Rough
 }
 
 func (r row) flattenedImages() (n int) {
@@ -128,8 +159,7 @@ func (c *counter) tally(unmeasured int) anchor.Tally {
 	measured := c.next - c.first
 	t := c.ledger.Tally()
 	if unmeasured > 0 && measured > 0 {
-		scale := func(n int) int { return n * unmeasured / measured }
-		c.ledger.Append(anchor.Message{Role: anchor.Tool, Text: scale(c.sum.Text), Wide: scale(c.sum.Wide), Fixed: scale(c.sum.Fixed), Rough: true})
+		c.ledger.Append(scaled(c.sum, unmeasured, measured))
 		t = c.ledger.Tally()
 		t.AppendedMessages += unmeasured - 1
 		_ = c.ledger.Replace(c.ledger.Len() - 1) // cannot fail: the index is inside the ledger

@@ -77,7 +77,7 @@ func (s stamp) usesWAL() bool { return s.header[readVersionByte] == 2 }
 
 // atRest reports whether this is a WAL database that is all in its main file
 // and has no writer.
-func (s stamp) atRest() bool { return s.usesWAL() && s.logSize == 0 && !s.attached }
+func (s stamp) atRest() bool { return s.abandoned() && s.logSize == 0 }
 
 // abandoned reports whether it is certain that no Hermes has the database open.
 func (s stamp) abandoned() bool { return s.usesWAL() && !s.attached }
@@ -95,10 +95,13 @@ var errTorn = errors.New("the database changed while it was read")
 // kept one would stop Hermes from removing its -wal and -shm files at exit.
 // It never waits for a lock, and fails with [sqlite3.BUSY] instead.
 func (f files) view(read func(*snapshot)) error {
-	if f.atRest() {
-		// An ordinary read-only connection would create -wal and -shm here, and
-		// leave them behind. An immutable one takes no locks, so check afterwards.
-		err := readDatabase(f.path, "immutable=1", read)
+	if f.abandoned() {
+		// Neither way creates a file or takes a lock, so check afterwards.
+		options := "immutable=1"
+		if !f.atRest() {
+			options = frozenOptions() // a crash or a copy has left a log
+		}
+		err := readDatabase(f.path, options, read)
 		if after, _ := inspect(f.path); after.stamp != f.stamp {
 			return errTorn
 		}

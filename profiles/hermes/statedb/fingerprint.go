@@ -1,19 +1,15 @@
 package statedb
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"hash"
-	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf16"
 )
 
 // Hermes hashes the messages in its memory, which a row gives in four ways: the
@@ -46,13 +42,23 @@ func (r row) fingerprintPair() (older, newest string) {
 }
 
 func (r row) fingerprint(content, apiContent any) string {
-	fields := map[string]any{
-		"role": r.role, "content": content, "api_content": apiContent,
-		"tool_call_id": r.toolCallID, "tool_calls": r.toolCalls,
-	}
-	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
-	sum := sha256.Sum256(appendCanonical(make([]byte, 0, r.size+r.size/8+128), fields))
-	return hex.EncodeToString(sum[:])
+	sum := sha256.New()
+	feed(sum, func(e encoder) {
+		e.object(member{"api_content", apiContent}, member{"content", content}, member{"role", r.role},
+			member{"tool_call_id", r.toolCallID}, member{"tool_calls", r.toolCalls})
+	})
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+var buffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
+
+// feed hashes JSON as it is written, so that no copy of a row is made.
+func feed(sum hash.Hash, write func(encoder)) {
+	buffer := buffers.Get().(*bufio.Writer)
+	defer buffers.Put(buffer)
+	buffer.Reset(sum)
+	write(encoder{buffer})
+	_ = buffer.Flush() // a hash takes any write
 }
 
 // endsPrompt reports whether the row is the last message that a's prompt held.
@@ -84,14 +90,18 @@ type prefix struct {
 }
 
 func (p *prefix) add(r row) {
-	pair := make([]byte, 0, 96)
 	for i, fingerprint := range r.fingerprints() {
-		opening := byte(',')
+		opening := ",["
 		if p.rows == 0 {
-			p.hashes[i], opening = sha256.New(), '['
+			p.hashes[i], opening = sha256.New(), "[["
 		}
-		pair = append(appendASCII(append(pair[:0], opening, '['), r.role), ',')
-		p.hashes[i].Write(append(appendASCII(pair, fingerprint), ']'))
+		feed(p.hashes[i], func(e encoder) {
+			e.raw(opening)
+			e.text(r.role)
+			e.raw(",")
+			e.text(fingerprint)
+			e.raw("]")
+		})
 	}
 	p.rows++
 }
@@ -105,55 +115,4 @@ func (p *prefix) matches(fingerprint string) bool {
 		closed.Write([]byte("]"))
 		return hex.EncodeToString(closed.Sum(nil)) == fingerprint
 	})
-}
-
-// appendCanonical writes a decoded JSON value as Python's json.dumps does with
-// sorted keys and no spaces. Go's encoder escapes differently.
-func appendCanonical(out []byte, value any) []byte {
-	switch value := value.(type) {
-	case string:
-		return appendASCII(out, value)
-	case json.Number:
-		return append(out, value...) // Python wrote it
-	case bool:
-		return strconv.AppendBool(out, value)
-	case []any:
-		out = append(out, '[')
-		for i, item := range value {
-			out = appendCanonical(separate(out, i), item)
-		}
-		return append(out, ']')
-	case map[string]any:
-		out = append(out, '{')
-		for i, key := range slices.Sorted(maps.Keys(value)) {
-			out = appendCanonical(append(appendASCII(separate(out, i), key), ':'), value[key])
-		}
-		return append(out, '}')
-	}
-	return append(out, "null"...)
-}
-
-func separate(out []byte, index int) []byte {
-	if index > 0 {
-		return append(out, ',')
-	}
-	return out
-}
-
-func appendASCII(out []byte, text string) []byte {
-	const special, letters = "\"\\\n\r\t\b\f", `"\nrtbf`
-	out = append(out, '"')
-	for _, c := range text {
-		if c >= ' ' && c <= '~' && c != '"' && c != '\\' {
-			out = append(out, byte(c))
-		} else if i := strings.IndexRune(special, c); i >= 0 {
-			out = append(out, '\\', letters[i])
-		} else if c > 0xffff {
-			high, low := utf16.EncodeRune(c)
-			out = fmt.Appendf(out, `\u%04x\u%04x`, high, low)
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(out, '"')
 }

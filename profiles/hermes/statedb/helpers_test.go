@@ -63,7 +63,7 @@ func (o *observer) settle(want ...string) map[string]profiles.Session {
 		if want = nil; len(update.Notes) > 0 {
 			o.t.Fatalf("notes: %v", update.Notes)
 		}
-		if update.Again == 0 {
+		if update.Again == 0 || update.Again > time.Second { // a lease has yet to run out
 			return o.sessions
 		}
 	}

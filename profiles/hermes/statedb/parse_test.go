@@ -12,7 +12,9 @@ func FuzzCanonicalJSON(f *testing.F) {
 	f.Add("not JSON \x00")
 	f.Fuzz(func(t *testing.T, text string) {
 		value := decodeJSON(strings.ToValidUTF8(text, "?"))
-		out := string(appendCanonical(nil, value))
+		var written strings.Builder
+		encoder{&written}.value(value)
+		out := written.String()
 		if !json.Valid([]byte(out)) || strings.ContainsFunc(out, func(c rune) bool { return c < ' ' || c > '~' }) {
 			t.Fatalf("%q is not JSON in printable ASCII", out)
 		}

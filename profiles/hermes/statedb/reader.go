@@ -113,10 +113,22 @@ func (r *Reader) Sessions(look profiles.Look) profiles.Update {
 		update.Again = r.retry
 	default:
 		r.retry = 0
+		update.Again = r.nextExpiry(look.Now)
 	}
 	r.report(look, pids, &update)
 	update.Notes = r.notes
 	return update
+}
+
+// nextExpiry returns the time until a turn's lease runs out, or 0 if none will.
+// No file changes at that moment.
+func (r *Reader) nextExpiry(now time.Time) (soonest time.Duration) {
+	for _, until := range r.turns {
+		if left := until.Sub(now); left > 0 && (soonest == 0 || left < soonest) {
+			soonest = left
+		}
+	}
+	return soonest
 }
 
 func (r *Reader) behind() bool {

@@ -105,6 +105,10 @@ func TestLiveness(t *testing.T) {
 		t.Errorf("want a process and no lease ID: %+v", s)
 	}
 
+	if again := o.look(false).Again; again < 200*time.Second || again > 300*time.Second {
+		t.Errorf("the next look is in %v, want it when the lease runs out", again)
+	}
+
 	hermes.Kill()
 	o.later = 301 * time.Second
 	o.wantLives("after a crash", lives{"s": profiles.Ended})
@@ -119,6 +123,19 @@ func TestADeadOwnerEndsASessionUntilItIsActiveAgain(t *testing.T) {
 	o.wantLives("the process ID has been used again", map[string]profiles.Life{"s": profiles.Ended})
 	hermes.Do("s.turn(900)")
 	o.wantLives("after a turn", map[string]profiles.Life{"s": profiles.Unknown})
+}
+
+func TestAnOwnerThatLeavesTheRegistryEndsASessionByExiting(t *testing.T) {
+	t.Parallel()
+	home, hermes := setUp(t, "connect(); s = Session(); s.turn(900); s.register()")
+	o := observe(t, home)
+	o.settle()
+	hermes.Do(`(HOME / "runtime" / "active_sessions.json").write_text("{}")`)
+	if s := o.settle()["s"]; s.Life != profiles.Unknown || s.PID == 0 {
+		t.Errorf("while the process runs: %+v", s)
+	}
+	hermes.Exit()
+	o.wantLives("after its exit", map[string]profiles.Life{"s": profiles.Ended})
 }
 
 func TestOldSessionsAreFoundWhenResumedOrAskedFor(t *testing.T) {
@@ -186,7 +203,14 @@ func TestLeavesNoTraceAndDoesNotWakeItself(t *testing.T) {
 	all := []string{"state.db", "state.db-shm", "state.db-wal"}
 	check("while Hermes runs", all...)
 	hermes.Kill()
+	index := filepath.Join(home, "state.db-shm")
+	rig.Must(t, os.WriteFile(index, nil, 0o600))
 	check("after a crash", all...)
+	if text, err := os.ReadFile(index); err != nil || len(text) > 0 {
+		t.Errorf("the index was rebuilt: %d bytes, %v", len(text), err)
+	}
+	rig.Must(t, os.Remove(index))
+	check("in a copy without the index", "state.db", "state.db-wal")
 	hermes = standin.Start(t, home)
 	hermes.Do("connect()")
 	o.settle()

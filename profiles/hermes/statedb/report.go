@@ -13,6 +13,7 @@ import (
 type follower struct {
 	session
 	wantedAt time.Time
+	owner    int // the last process that the registry named for it
 	// orphanedAt is the session's last activity when its process was found dead.
 	orphanedAt time.Time
 	reported   report
@@ -41,7 +42,8 @@ func (r *Reader) report(look profiles.Look, pids map[string]int, update *profile
 	for _, id := range slices.Sorted(maps.Keys(r.followed)) {
 		f := r.followed[id]
 		pid, registered := owners[id]
-		now := report{f.reading, f.life(pid, registered, r.turns[id].After(look.Now)), pid}
+		now := report{reading: f.reading}
+		now.life, now.pid = f.life(pid, registered, r.turns[id].After(look.Now))
 		if now.life != profiles.Running && look.Now.Sub(latest(f.reading.activeAt, f.wantedAt)) > profiles.IdleLimit {
 			r.drop(id, update)
 			continue
@@ -59,10 +61,15 @@ func (r *Reader) report(look profiles.Look, pids map[string]int, update *profile
 	}
 }
 
-// life weighs the evidence. A crash leaves a session open, with a dead process
-// in the registry; activity after that means that another has taken it up.
-func (f *follower) life(pid int, registered, inTurn bool) profiles.Life {
-	orphaned := registered && pid == 0
+// life weighs the evidence, and names the process whose exit would change it.
+// A session can stay open in the database after its process has gone, whether
+// or not that left the registry first; later activity means that another has
+// taken it up.
+func (f *follower) life(pid int, registered, inTurn bool) (life profiles.Life, watch int) {
+	if f.owner = cmp.Or(pid, f.owner); pid != 0 || !registered && profiles.ProcessAlive(f.owner) {
+		watch = f.owner
+	}
+	orphaned := watch == 0 && (registered || f.owner != 0)
 	if !orphaned {
 		f.orphanedAt = time.Time{}
 	} else if f.orphanedAt.IsZero() {
@@ -70,11 +77,11 @@ func (f *follower) life(pid int, registered, inTurn bool) profiles.Life {
 	}
 	switch {
 	case f.reading.ended:
-		return profiles.Ended
+		return profiles.Ended, 0
 	case pid != 0 || inTurn:
-		return profiles.Running
+		return profiles.Running, watch
 	case orphaned && !f.reading.activeAt.After(f.orphanedAt):
-		return profiles.Ended
+		return profiles.Ended, 0
 	}
-	return profiles.Unknown
+	return profiles.Unknown, watch
 }

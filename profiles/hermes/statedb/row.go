@@ -31,14 +31,20 @@ func (r row) oversized() bool { return r.size > maxRowBytes }
 // cost is what reading the row takes out of a look's budget.
 func (r row) cost() int { return rowOverhead + min(r.size, maxRowBytes) }
 
-// row reads one message. octet_length does not load the text that it measures.
-func (db *snapshot) row(id int64) (r row) {
+// head reads a message's role and size. octet_length does not load the text
+// that it measures.
+func (db *snapshot) head(id int64) (r row) {
 	for head := range db.rows(`SELECT role, coalesce(octet_length(content), 0) +
 			coalesce(octet_length({messages.api_content}), 0) + coalesce(octet_length({messages.tool_calls}), 0) +
 			coalesce(octet_length({messages.reasoning_content}), octet_length({messages.reasoning}), 0)
 		FROM messages WHERE id = ?`, id) {
 		r.role, r.size = head.ColumnText(0), head.ColumnInt(1)
 	}
+	return r
+}
+
+func (db *snapshot) row(id int64) row {
+	r := db.head(id)
 	if r.oversized() {
 		return r
 	}
@@ -51,9 +57,7 @@ func (db *snapshot) row(id int64) (r row) {
 	return r
 }
 
-func (db *snapshot) role(id int64) string {
-	return strings.Join(db.texts(`SELECT role FROM messages WHERE id = ?`, id), "")
-}
+func (db *snapshot) role(id int64) string { return db.head(id).role }
 
 func (db *snapshot) writtenAt(id int64) time.Time {
 	for row := range db.rows(`SELECT {messages.timestamp} FROM messages WHERE id = ?`, id) {
