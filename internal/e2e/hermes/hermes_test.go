@@ -68,12 +68,12 @@ func TestPluginAddsWhatTheDatabaseLacks(t *testing.T) {
 	r.Write(".hermes/active_profile", "work\n")
 
 	hermes.Do(`connect(); s = Session(model=route["model"]); s.say("user", "hush é")
-		fire("pre_api_request", request_messages=s.memory, **route)
+		for request in [{"body": {"toolConfig": {"tools": [{"name": "ls"}]}}}, {"_truncated": True}]: fire("pre_api_request", request_messages=s.memory, request=request, tool_count=1, **route)
 		s.anchor(40_000, 500)
 		fire("post_api_request", usage={"prompt_tokens": 40_000, "input_tokens": 7, "output_tokens": 500}, context_length=128_000, **route)
 		s.say("assistant", "reply"); s.say("tool", "word " * 1000)`)
 	status := r.AwaitStatus(ipc.Selector{Cwd: r.Path("project")}, func(s ipc.Status) bool {
-		return s.Anchor.AppendedMessages == 1 && s.Anchor.Bytes == int64(len(`[{"role":"user","content":"hush é"}]`))
+		return s.Anchor.AppendedMessages == 1 && s.Anchor.Bytes == int64(len(`[{"role":"user","content":"hush é"}]`+`[{"name":"ls"}]`))
 	})
 	if used := status.Anchor.Used; used < 41_400 || used > 41_700 || status.Window.Route.Home != r.Path(".hermes") {
 		t.Errorf("want the anchor and one tool result, once each, in the root's home: %+v", status)

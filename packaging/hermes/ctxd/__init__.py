@@ -133,13 +133,21 @@ def locate(platform: str) -> Params:
     return place
 
 
-def request_bytes(messages: list[object]) -> int:
-    """Return the size of messages as compact JSON.
+def json_bytes(items: list[object]) -> int:
+    """Return the size of a list as compact JSON.
 
-    They are encoded one at a time, as the encoder holds the interpreter lock.
+    Its items are encoded one at a time, as the encoder holds the interpreter lock.
     """
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
-    return 1 + sum(len(encode(message).encode(errors="replace")) + 1 for message in messages)
+    return 1 + sum(len(encode(item).encode(errors="replace")) + 1 for item in items)
+
+
+def tool_bytes(request: object) -> int:
+    """Return the size of the tool definitions in a hook's copy of a request, or 0."""
+    for key in ("body", "toolConfig", "tools"):  # only Bedrock's Converse has the second
+        if isinstance(request, dict):
+            request = request.get(key, request)
+    return json_bytes(request) if isinstance(request, list) and request else 0
 
 
 def count(value: object) -> int:
@@ -155,6 +163,8 @@ class Session:
         self.route: Params = {}
         self.window: int | None = None
         self.request_bytes: int | None = None
+        self.tool_count = 0
+        self.tool_bytes = 0
 
 
 class Reporter:
@@ -168,8 +178,12 @@ class Reporter:
         """Measure the request, for the response or error that follows."""
         session, calls = self._open(event)
         session.request_bytes = None
+        if (tools := count(event.get("tool_count"))) != session.tool_count:
+            session.tool_count, session.tool_bytes = tools, 0
+        # Hermes shortens or withholds its copy of a long request, so the fullest one counts.
+        session.tool_bytes = max(session.tool_bytes, tool_bytes(event.get("request")))
         if messages := event.get("request_messages"):
-            session.request_bytes = request_bytes(messages)
+            session.request_bytes = json_bytes(messages) + session.tool_bytes
         return calls
 
     def post_api_request(self, event: Params) -> list[Call]:
