@@ -6,34 +6,67 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ctxd-project/ctxd/packaging/safefile"
 )
 
 const (
 	blockStart = ">>> ctxd >>>"
 	blockEnd   = "<<< ctxd <<<"
+
+	bom = "\ufeff"
 )
 
 var errNotUTF8 = errors.New("not UTF-8 text (UTF-16?), so it was left alone")
 
-// AddBlock keeps body between two marker comments in a file of the user's.
+// A dialect is what a block must respect in one kind of file.
+type dialect struct {
+	comment string // what starts a comment
+	crlf    bool   // the host reads CRLF as a line ending, so a block may follow the file in that
+}
+
+var (
+	shellDialect = dialect{comment: "#"} // tmux's too
+	tomlDialect  = dialect{comment: "#", crlf: true}
+	lispDialect  = dialect{comment: ";;", crlf: true}
+)
+
+// addBlock keeps body between two marker comments in a file of the user's.
 // A new block goes at the end; an existing one is updated where it stands.
-// comment is what starts a comment in that file, such as "#".
-func (in *Installer) AddBlock(path, comment, body string) error {
-	return in.Edit(path, func(old []byte) ([]byte, error) { return withBlock(old, comment, body) })
+func (in *Installer) addBlock(path string, d dialect, body string) error {
+	return in.editOrAdvise(path, body, func(old []byte) ([]byte, error) { return d.with(old, body) })
 }
 
-// RemoveBlock undoes AddBlock, and removes a file that AddBlock created.
-func (in *Installer) RemoveBlock(path, comment string) error {
-	return in.Edit(path, func(old []byte) ([]byte, error) { return withoutBlock(old, comment) })
+// editOrAdvise leaves body to the user when the file is read-only, as under Nix.
+func (in *Installer) editOrAdvise(path, body string, change func([]byte) ([]byte, error)) error {
+	err := in.Edit(path, change)
+	if errors.Is(err, safefile.ErrReadOnly) {
+		in.Advise("To do it yourself, add this to %s or to what generates it:\n\n%s\n", path, strings.TrimSpace(body))
+	}
+	return err
 }
 
-func withBlock(text []byte, comment, body string) ([]byte, error) {
-	start, end, err := findBlock(text, comment)
+// removeBlocks undoes addBlock, and removes a file that addBlock created. It
+// takes every file that a host may read, since the one it prefers can change.
+func (in *Installer) removeBlocks(d dialect, paths ...string) error {
+	for _, path := range paths {
+		if err := in.Edit(path, d.without); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d dialect) with(text []byte, body string) ([]byte, error) {
+	start, end, err := d.find(text)
 	if err != nil {
 		return nil, err
 	}
-	eol := lineEnding(text)
-	lines := fmt.Sprintf("%s %s\n%s\n%s %s\n", comment, blockStart, strings.TrimRight(body, "\n"), comment, blockEnd)
+	eol := []byte("\n")
+	if d.crlf {
+		eol = lineEnding(text)
+	}
+	lines := fmt.Sprintf("%s %s\n%s\n%s %s\n", d.comment, blockStart, strings.TrimRight(body, "\n"), d.comment, blockEnd)
 	block := bytes.ReplaceAll([]byte(lines), []byte("\n"), eol)
 	switch {
 	case start >= 0:
@@ -46,15 +79,15 @@ func withBlock(text []byte, comment, body string) ([]byte, error) {
 	return slices.Concat(text, eol, block), nil
 }
 
-func withoutBlock(text []byte, comment string) ([]byte, error) {
-	start, end, err := findBlock(text, comment)
+func (d dialect) without(text []byte) ([]byte, error) {
+	start, end, err := d.find(text)
 	if err != nil || start < 0 {
 		return text, err
 	}
 	if start == 0 && end == len(text) {
 		return nil, nil
 	}
-	eol := lineEnding(text)
+	eol := lineEnding(text[start:end])
 	before, after := text[:start], text[end:]
 	if trimmed := bytes.TrimSuffix(before, eol); len(after) == 0 || bytes.HasSuffix(trimmed, eol) {
 		before = trimmed
@@ -62,16 +95,17 @@ func withoutBlock(text []byte, comment string) ([]byte, error) {
 	return append(bytes.Clone(before), after...), nil
 }
 
-// findBlock returns the span of the marked lines, or -1 when there are none.
-func findBlock(text []byte, comment string) (start, end int, err error) {
+// find returns the span of the marked lines, or -1 when there are none.
+func (d dialect) find(text []byte) (start, end int, err error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return 0, 0, errNotUTF8
 	}
 	start, end = -1, -1
-	offset, number := 0, 0
-	for line := range bytes.Lines(text) {
+	body := bytes.TrimPrefix(text, []byte(bom))
+	offset, number := len(text)-len(body), 0
+	for line := range bytes.Lines(body) {
 		number++
-		rest, isComment := bytes.CutPrefix(bytes.TrimSpace(line), []byte(comment))
+		rest, isComment := bytes.CutPrefix(bytes.TrimSpace(line), []byte(d.comment))
 		switch marker := string(bytes.TrimSpace(rest)); {
 		case !isComment:
 		case marker == blockStart && start < 0:

@@ -18,26 +18,38 @@ func FuzzBlock(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		text = append([]byte{}, text...)
-		added, err := withBlock(text, "#", "one\ntwo")
-		if err != nil || bytes.Contains(text, []byte(blockStart)) {
-			return
-		}
-		if again, err := withBlock(added, "#", "one\ntwo"); err != nil || !bytes.Equal(again, added) {
-			t.Fatalf("%q then became %q (%v)", added, again, err)
-		}
-		if back, err := withoutBlock(added, "#"); err != nil || back == nil || !bytes.Equal(back, text) {
-			t.Fatalf("%q came back as %q (%v)", text, back, err)
+		for _, d := range []dialect{shellDialect, tomlDialect} {
+			added, err := d.with(text, "one\ntwo")
+			if err != nil || bytes.Contains(text, []byte(blockStart)) {
+				return
+			}
+			if again, err := d.with(added, "one\ntwo"); err != nil || !bytes.Equal(again, added) {
+				t.Fatalf("%q then became %q (%v)", added, again, err)
+			}
+			if back, err := d.without(added); err != nil || back == nil || !bytes.Equal(back, text) {
+				t.Fatalf("%q came back as %q (%v)", text, back, err)
+			}
 		}
 	})
 }
 
 func TestBlockIsUpdatedAndRemovedWhereItStands(t *testing.T) {
 	const text = "before\n\n# >>> ctxd >>>\nold\n# <<< ctxd <<<\nafter\n"
-	if got, _ := withBlock([]byte(text), "#", "new"); string(got) != strings.Replace(text, "old", "new", 1) {
+	if got, _ := shellDialect.with([]byte(text), "new"); string(got) != strings.Replace(text, "old", "new", 1) {
 		t.Errorf("updated to %q", got)
 	}
-	if got, _ := withoutBlock([]byte(text), "#"); string(got) != "before\nafter\n" {
+	if got, _ := shellDialect.without([]byte(text)); string(got) != "before\nafter\n" {
 		t.Errorf("removed to %q", got)
+	}
+}
+
+func TestBlockIsFoundAfterAnEditorAddsABOMAndCRLF(t *testing.T) {
+	const text = bom + "# >>> ctxd >>>\r\nold\r\n# <<< ctxd <<<\r\nmine\r\n"
+	if got, err := tomlDialect.with([]byte(text), "new"); string(got) != strings.Replace(text, "old", "new", 1) {
+		t.Errorf("updated to %q (%v)", got, err)
+	}
+	if got, err := tomlDialect.without([]byte(text)); string(got) != bom+"mine\r\n" {
+		t.Errorf("removed to %q (%v)", got, err)
 	}
 }
 
@@ -49,7 +61,7 @@ func TestDoubtfulFilesAreLeftAlone(t *testing.T) {
 	} {
 		u := newWidgetUser(t, map[string]string{"rc": text})
 		path := filepath.Join(u.UserHome, "rc")
-		for _, err := range []error{u.AddBlock(path, "#", "x"), u.RemoveBlock(path, "#")} {
+		for _, err := range []error{u.addBlock(path, shellDialect, "x"), u.removeBlocks(shellDialect, path)} {
 			if err == nil || !strings.Contains(err.Error(), cause) || u.files()["rc"] != text {
 				t.Errorf("%q: got %v and %q", text, err, u.files()["rc"])
 			}

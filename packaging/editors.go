@@ -40,7 +40,6 @@ func (in *Installer) nvimDir() string {
 }
 
 func installNvim(_ context.Context, in *Installer) error {
-	in.Advise("The stock status line shows the line after a restart. For your own, or lualine, see :help ctxd.")
 	return in.installVimPlugin(in.nvimDir(), "nvim")
 }
 
@@ -48,23 +47,26 @@ func uninstallNvim(_ context.Context, in *Installer) error {
 	return in.removeVimPlugin(in.nvimDir(), "nvim")
 }
 
-// vimDir follows Vim, which uses its XDG directory only when the vimrc is there.
-func (in *Installer) vimDir() string {
+// vimPlugin is the plugin's place in the package.
+const vimPlugin = "start/ctxd"
+
+// vimPackage follows Vim, which uses its XDG directory only when the vimrc is there.
+func (in *Installer) vimPackage() string {
 	classic, xdg := filepath.Join(in.UserHome, ".vim"), in.ConfigHome("vim", "vimrc")
 	dir := classic
 	if firstExisting([]string{filepath.Join(in.UserHome, ".vimrc"), filepath.Join(classic, "vimrc"), xdg, classic}) == xdg {
 		dir = filepath.Dir(xdg)
 	}
-	return filepath.Join(dir, "pack", "ctxd", "start", "ctxd")
+	return filepath.Join(dir, "pack", "ctxd")
 }
 
 func installVim(_ context.Context, in *Installer) error {
-	in.Advise("The stock status line shows the line after a restart. For your own, see :help ctxd.")
-	return in.installVimPlugin(in.vimDir(), "vim")
+	return in.installVimPlugin(filepath.Join(in.vimPackage(), vimPlugin), "vim")
 }
 
 func uninstallVim(_ context.Context, in *Installer) error {
-	return in.removeVimPlugin(in.vimDir(), "vim")
+	defer in.prune(in.vimPackage(), vimPlugin)
+	return in.removeVimPlugin(filepath.Join(in.vimPackage(), vimPlugin), "vim")
 }
 
 func (in *Installer) installVimPlugin(dir, editor string) error {
@@ -75,7 +77,11 @@ func (in *Installer) installVimPlugin(dir, editor string) error {
 	if err := in.installPlugin(dir, editor); err != nil {
 		return err
 	}
-	return in.indexHelp(dir, string(help))
+	if err := in.indexHelp(dir, string(help)); err != nil {
+		return err
+	}
+	in.Advise("The stock status line shows the line after a restart. For your own, see :help ctxd.")
+	return nil
 }
 
 func (in *Installer) removeVimPlugin(dir, editor string) error {
@@ -118,14 +124,18 @@ func installEmacs(_ context.Context, in *Installer) error {
 	if err := in.installPlugin(in.emacsDir(), "emacs"); err != nil {
 		return err
 	}
-	in.Advise("Restart Emacs to see the line.")
 	file := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(in.emacsDir(), "ctxd.el"))
-	return in.AddBlock(firstExisting(in.emacsInitFiles()), ";;", `(when (load "`+file+`" t t) (ctxd-mode 1))`)
+	if err := in.addBlock(firstExisting(in.emacsInitFiles()), lispDialect, `(when (load "`+file+`" t t) (ctxd-mode 1))`); err != nil {
+		return err
+	}
+	in.Advise("Restart Emacs to see the line.")
+	return nil
 }
 
 func uninstallEmacs(_ context.Context, in *Installer) error {
-	if err := in.removeBlocks(in.emacsInitFiles(), ";;"); err != nil {
+	if err := in.removeBlocks(lispDialect, in.emacsInitFiles()...); err != nil {
 		return err
 	}
+	defer in.prune(in.DataHome("ctxd"), ".")
 	return in.removePlugin(in.emacsDir(), "emacs")
 }

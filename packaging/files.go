@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"syscall"
 
@@ -102,12 +103,29 @@ func (in *Installer) RemoveTree(dir string, fsys fs.FS, root string) error {
 		if err := in.RemoveFile(filepath.Join(dir, name)); err != nil {
 			return err
 		}
-		for name != "." && !in.DryRun {
-			name = filepath.Dir(name)
-			_ = syscall.Rmdir(filepath.Join(dir, name)) // refuses a directory still in use, as wanted
-		}
+		in.prune(dir, filepath.Dir(name))
 	}
 	return nil
+}
+
+// prune removes the directory top/sub, and each one above it as far as top, if empty.
+func (in *Installer) prune(top, sub string) {
+	for ; !in.DryRun; sub = filepath.Dir(sub) {
+		_ = syscall.Rmdir(filepath.Join(top, sub)) // refuses a directory still in use, as wanted
+		if sub == "." {
+			return
+		}
+	}
+}
+
+// firstExisting returns the first of paths that exists, or else the last.
+func firstExisting(paths []string) string {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return paths[len(paths)-1]
 }
 
 func treeFiles(fsys fs.FS, root string) (names []string, err error) {

@@ -5,25 +5,47 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 )
 
+const zshPatience = 5 * time.Second
+
 // The shells' blocks ask ctxd for the segment at each start, so an upgrade
 // reaches them, and they stay silent once the program is gone.
 
-func (in *Installer) zshrc() string { return filepath.Join(in.Dir("ZDOTDIR", "."), ".zshrc") }
-
-func installZsh(_ context.Context, in *Installer) error {
-	block := fmt.Sprintf(`if [[ -x %[1]s ]]; then eval "$(%[1]s init zsh)"; fi`, ShellQuote(in.Ctxd))
-	return in.addShellBlock("zsh", in.zshrc(), block)
+// zshrc asks zsh itself, because ZDOTDIR is often set in ~/.zshenv and not exported.
+func (in *Installer) zshrc(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, zshPatience)
+	defer cancel()
+	zsh := exec.CommandContext(ctx, "zsh", "-c", `printf '\0%s\0' "${ZDOTDIR-}"`)
+	zsh.Env, zsh.WaitDelay = []string{"HOME=" + in.UserHome}, zshPatience
+	for _, name := range []string{"PATH", "ZDOTDIR", "XDG_CONFIG_HOME"} {
+		if value := in.Getenv(name); value != "" {
+			zsh.Env = append(zsh.Env, name+"="+value)
+		}
+	}
+	output, _ := zsh.Output() // with no zsh to ask, the environment decides
+	if parts := strings.Split(string(output), "\x00"); len(parts) == 3 && filepath.IsAbs(parts[1]) {
+		return filepath.Join(parts[1], ".zshrc")
+	}
+	return filepath.Join(in.Dir("ZDOTDIR", "."), ".zshrc")
 }
 
-func uninstallZsh(_ context.Context, in *Installer) error { return in.RemoveBlock(in.zshrc(), "#") }
+func installZsh(ctx context.Context, in *Installer) error {
+	block := fmt.Sprintf(`if [[ -x %[1]s ]]; then eval "$(%[1]s init zsh)"; fi`, ShellQuote(in.Ctxd))
+	return in.addShellBlock("zsh", in.zshrc(ctx), block)
+}
+
+func uninstallZsh(ctx context.Context, in *Installer) error {
+	return in.removeBlocks(shellDialect, slices.Compact([]string{in.zshrc(ctx), filepath.Join(in.UserHome, ".zshrc")})...)
+}
 
 func (in *Installer) bashrc() string { return filepath.Join(in.UserHome, ".bashrc") }
 
@@ -35,7 +57,9 @@ func installBash(_ context.Context, in *Installer) error {
 	return in.addShellBlock("bash", in.bashrc(), block)
 }
 
-func uninstallBash(_ context.Context, in *Installer) error { return in.RemoveBlock(in.bashrc(), "#") }
+func uninstallBash(_ context.Context, in *Installer) error {
+	return in.removeBlocks(shellDialect, in.bashrc())
+}
 
 func (in *Installer) fishConfig() string { return in.ConfigHome("fish", "conf.d", "ctxd.fish") }
 
@@ -45,7 +69,7 @@ func installFish(_ context.Context, in *Installer) error {
 }
 
 func uninstallFish(_ context.Context, in *Installer) error {
-	return in.RemoveBlock(in.fishConfig(), "#")
+	return in.removeBlocks(shellDialect, in.fishConfig())
 }
 
 func (in *Installer) addShellBlock(shell, path, block string) error {
@@ -53,8 +77,11 @@ func (in *Installer) addShellBlock(shell, path, block string) error {
 	if _, err := in.Snippet(shell); err != nil {
 		return err
 	}
+	if err := in.addBlock(path, shellDialect, block); err != nil {
+		return err
+	}
 	in.Advise("Start a new %s to see the line.", shell)
-	return in.AddBlock(path, "#", block)
+	return nil
 }
 
 // starshipConfig leaves XDG_CONFIG_HOME out, as starship does.
@@ -68,8 +95,8 @@ func installStarship(_ context.Context, in *Installer) error {
 		return err
 	}
 	var hidden bool
-	err = in.Edit(in.starshipConfig(), func(old []byte) ([]byte, error) {
-		text, err := withBlock(old, "#", module)
+	err = in.editOrAdvise(in.starshipConfig(), module, func(old []byte) ([]byte, error) {
+		text, err := tomlDialect.with(old, module)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +105,7 @@ func installStarship(_ context.Context, in *Installer) error {
 			Format      *string `toml:"format"`
 			RightFormat string  `toml:"right_format"`
 		}
-		if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config); err != nil {
+		if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte(bom)), &config); err != nil {
 			return nil, fmt.Errorf("left alone, since it would not load with [custom.ctxd] added: %w", err)
 		}
 		hidden = config.Format != nil && !showsModule(*config.Format+config.RightFormat)
@@ -100,12 +127,16 @@ func showsModule(format string) bool {
 }
 
 func uninstallStarship(_ context.Context, in *Installer) error {
-	return in.RemoveBlock(in.starshipConfig(), "#")
+	return in.removeBlocks(tomlDialect, in.starshipConfig())
 }
 
 // tmuxConfigs lists the files that tmux reads, the last one read first.
 func (in *Installer) tmuxConfigs() []string {
-	return []string{in.ConfigHome("tmux", "tmux.conf"), filepath.Join(in.UserHome, ".tmux.conf")}
+	return slices.Compact([]string{
+		filepath.Join(in.UserHome, ".config", "tmux", "tmux.conf"),
+		in.ConfigHome("tmux", "tmux.conf"),
+		filepath.Join(in.UserHome, ".tmux.conf"),
+	})
 }
 
 func installTmux(_ context.Context, in *Installer) error {
@@ -114,31 +145,13 @@ func installTmux(_ context.Context, in *Installer) error {
 		return err
 	}
 	path := firstExisting(in.tmuxConfigs())
+	if err := in.addBlock(path, shellDialect, options); err != nil {
+		return err
+	}
 	in.Advise("A running tmux shows the line after `%s`.", ShellQuote("tmux", "source-file", path))
-	return in.AddBlock(path, "#", options)
+	return nil
 }
 
 func uninstallTmux(_ context.Context, in *Installer) error {
-	return in.removeBlocks(in.tmuxConfigs(), "#")
-}
-
-// firstExisting returns the first of paths that exists, or else the last.
-func firstExisting(paths []string) string {
-	for _, path := range paths {
-		if _, err := os.Stat(path); err == nil {
-			return path
-		}
-	}
-	return paths[len(paths)-1]
-}
-
-// removeBlocks looks in every file that a host may read, since the one it
-// prefers may have changed since the installation.
-func (in *Installer) removeBlocks(paths []string, comment string) error {
-	for _, path := range paths {
-		if err := in.RemoveBlock(path, comment); err != nil {
-			return err
-		}
-	}
-	return nil
+	return in.removeBlocks(shellDialect, in.tmuxConfigs()...)
 }

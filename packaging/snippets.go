@@ -35,7 +35,10 @@ func (in *Installer) Snippet(host string) (string, error) {
 	var code string
 	switch host {
 	case "zsh", "powerlevel10k":
-		return "typeset -g _ctxd_program=" + ShellQuote(in.Ctxd) + "\n" + zshSegment + powerlevel10kSegment, nil
+		// The user's options and aliases then bear neither on how the code is
+		// parsed nor on how its functions run.
+		code = "\ntypeset -g _ctxd_program=" + ShellQuote(in.Ctxd) + "\n" + zshSegment + powerlevel10kSegment
+		return `\builtin emulate zsh -o no_aliases -c ` + ShellQuote(code) + "\n", nil
 	case "bash":
 		code = "_ctxd_program=" + ShellQuote(in.Ctxline) + "\n" + bashSegment
 	case "fish":

@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode"
@@ -29,11 +31,12 @@ func installSystemd(ctx context.Context, in *Installer) error {
 	if err != nil {
 		return err
 	}
-	socketChanged, err := in.writeUnit(in.unitPath(socketName), socket)
+	dir := in.unitDir(ctx)
+	socketChanged, err := in.writeUnit(filepath.Join(dir, socketName), socket)
 	if err != nil {
 		return err
 	}
-	serviceChanged, err := in.writeUnit(in.unitPath(serviceName), service)
+	serviceChanged, err := in.writeUnit(filepath.Join(dir, serviceName), service)
 	if err != nil {
 		return err
 	}
@@ -64,9 +67,10 @@ func startVerb(afresh bool) string {
 }
 
 func uninstallSystemd(ctx context.Context, in *Installer) error {
+	dir := in.unitDir(ctx)
 	var units []string
 	for _, name := range []string{socketName, serviceName} {
-		ours, err := in.ownsUnit(in.unitPath(name))
+		ours, err := in.ownsUnit(filepath.Join(dir, name))
 		if err != nil {
 			return err
 		}
@@ -85,11 +89,11 @@ func uninstallSystemd(ctx context.Context, in *Installer) error {
 	} else {
 		in.Advise("No systemd user manager answers, so nothing was stopped.")
 		if !in.DryRun {
-			_ = os.Remove(in.unitPath("sockets.target.wants/" + socketName)) // there only if it was enabled
+			_ = os.Remove(filepath.Join(dir, "sockets.target.wants", socketName)) // there only if it was enabled
 		}
 	}
 	for _, name := range units {
-		if err := in.RemoveFile(in.unitPath(name)); err != nil {
+		if err := in.RemoveFile(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
@@ -99,7 +103,16 @@ func uninstallSystemd(ctx context.Context, in *Installer) error {
 	return in.systemctl(ctx, "daemon-reload")
 }
 
-func (in *Installer) unitPath(name string) string { return in.ConfigHome("systemd", "user", name) }
+// unitDir returns the directory that the manager reads. An XDG_CONFIG_HOME from
+// a shell's profile is unknown to it.
+func (in *Installer) unitDir(ctx context.Context) string {
+	usual := filepath.Join(in.UserHome, ".config", "systemd", "user")
+	searched, _ := exec.CommandContext(ctx, "systemctl", "--user", "show", "--property=UnitPath").Output() // a later step reports a failure
+	if strings.Contains(string(searched), usual) {
+		return usual
+	}
+	return in.ConfigHome("systemd", "user")
+}
 
 func (in *Installer) systemctl(ctx context.Context, args ...string) error {
 	return in.Run(ctx, "systemctl", append([]string{"--user"}, args...)...)

@@ -1,6 +1,10 @@
 package packaging
 
-import "context"
+import (
+	"context"
+	"errors"
+	"slices"
+)
 
 // Target is something that `ctxd install` sets up and `ctxd uninstall` removes.
 type Target struct {
@@ -27,4 +31,26 @@ func Targets() []Target {
 		{"systemd", "a systemd user socket and service", installSystemd, uninstallSystemd},
 		{"launchd", "a launchd agent, on macOS", installLaunchd, uninstallLaunchd},
 	}
+}
+
+// copied names the targets that hold a copy of ctxd's code, which an upgrade
+// does not reach. Hermes's plugin is one too, but belongs to a profile.
+var copied = []string{"starship", "tmux", "nvim", "vim", "emacs", "vscode"}
+
+// Refresh installs again each target that an upgrade does not reach, if it is installed.
+func Refresh(ctx context.Context, in *Installer) error {
+	var failures []error
+	for _, target := range Targets() {
+		if slices.Contains(copied, target.Name) && target.installed(ctx, *in) {
+			failures = append(failures, target.Install(ctx, in))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// installed reports whether uninstalling would change anything.
+func (t Target) installed(ctx context.Context, trial Installer) bool {
+	trial.DryRun, trial.Report = true, Report{}
+	_ = t.Uninstall(ctx, &trial) // what cannot be read does not count as installed
+	return slices.ContainsFunc(trial.Report.Changes, func(c Change) bool { return c.Action != Unchanged })
 }

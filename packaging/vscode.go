@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -125,5 +126,6 @@ func uninstallVSCode(ctx context.Context, in *Installer) error {
 			return err
 		}
 	}
+	defer in.prune(filepath.Dir(in.vsixPath()), ".")
 	return in.RemoveFile(in.vsixPath())
 }

@@ -70,6 +70,7 @@ func TestWidgetsInstallWhereTheHostLooksAndLeaveNoTrace(t *testing.T) {
 		{"starship", map[string]string{".config/starship.toml": "\ufeff[git_branch]\r\ndisabled = true\r\n"}, ".config/starship.toml"},
 		{"tmux", nil, ".tmux.conf"},
 		{"tmux", map[string]string{".config/tmux/tmux.conf": "set -g mouse on\n"}, ".config/tmux/tmux.conf"},
+		{"tmux", map[string]string{".tmux.conf": "set -g mouse on\r\n"}, ".tmux.conf"},
 		{"nvim", map[string]string{".local/share/nvim/site/doc/tags": "other\tother.txt\t/*other*\n"}, ".local/share/nvim/site/doc/tags"},
 		{"vim", nil, ".vim/pack/ctxd/start/ctxd/plugin/ctxd.vim"},
 		{"vim", map[string]string{".config/vim/vimrc": "syntax on\n"}, ".config/vim/pack/ctxd/start/ctxd/plugin/ctxd.vim"},
@@ -93,7 +94,42 @@ func TestWidgetsInstallWhereTheHostLooksAndLeaveNoTrace(t *testing.T) {
 					t.Errorf("left %q, want %q", left, c.own)
 				}
 			}
+			_ = filepath.WalkDir(u.UserHome, func(path string, entry fs.DirEntry, err error) error {
+				if err != nil || entry.Name() == "ctxd" {
+					t.Errorf("left %s (%v)", path, err)
+				}
+				return err
+			})
 		})
+	}
+}
+
+func TestRefreshUpdatesWhatIsInstalledAndNothingElse(t *testing.T) {
+	t.Setenv("PATH", "") // no VS Code
+	u := newWidgetUser(t, map[string]string{".emacs": "(mine)\n", ".config/starship.toml": "\n"})
+	u.do(installTmux)
+	current := u.do(installVim)
+	u.Ctxd, u.Ctxline = "/older/ctxd", "/older/ctxline"
+	u.do(installTmux)
+	u.do(installVim)
+	u.Ctxd, u.Ctxline = "/opt/ctxd", "/opt/ctxline"
+	if got := u.do(Refresh); !maps.Equal(got, current) {
+		t.Errorf("the steps were %v", u.Report.Changes)
+	}
+}
+
+func TestAReadOnlyFileGetsTheLinesToAddByHand(t *testing.T) {
+	for name, install := range map[string]func(context.Context, *Installer) error{
+		".bashrc": installBash, ".tmux.conf": installTmux, ".config/starship.toml": installStarship,
+	} {
+		u := newWidgetUser(t, map[string]string{name: "# mine\n"})
+		if err := os.Chmod(filepath.Join(u.UserHome, name), 0o444); err != nil {
+			t.Fatal(err)
+		}
+		err := install(t.Context(), u.Installer)
+		if advice := strings.Join(u.Report.Advice, "\n"); err == nil || !strings.Contains(advice, "/opt/ctx") || strings.Contains(advice, "see the line") {
+			t.Errorf("%s: got %v and %q", name, err, advice)
+		}
 	}
 }
 

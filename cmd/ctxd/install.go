@@ -2,11 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,62 +16,76 @@ import (
 )
 
 func newInstallCommand(app *app) *cobra.Command {
-	in := new(packaging.Installer)
-	cmd := targetCommand(app, in, func(t packaging.Target) installStep { return t.Install })
-	cmd.Use, cmd.Short = "install TARGET", "Put ctxd into a shell, an editor, an agent or the service manager"
-	cmd.Long = `Set up one integration, and say what changed. It is safe to repeat, and keeps
-your other settings.` + targetList()
-	cmd.Example = `  ctxd install zsh
-  ctxd install hermes --profile work
-  ctxd install systemd --dry-run`
-	cmd.Flags().BoolVar(&in.Replace, "replace", false, "take the place of your own status line or service unit")
-	return cmd
-}
-
-type installStep = func(context.Context, *packaging.Installer) error
-
-// targetCommand is what install and uninstall share.
-func targetCommand(app *app, in *packaging.Installer, stepOf func(packaging.Target) installStep) *cobra.Command {
-	targets := packaging.Targets()
-	var names []string
-	for _, target := range targets {
-		names = append(names, target.Name)
-	}
+	in, refresh := new(packaging.Installer), false
 	cmd := &cobra.Command{
-		ValidArgs: names,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || !slices.Contains(names, args[0]) {
-				return fmt.Errorf("name one target: %s", strings.Join(names, ", "))
-			}
-			return nil
-		},
+		Use:   "install TARGET",
+		Short: "Put ctxd into a shell, an editor, an agent or the service manager",
+		Long:  "Set up one integration, and say what changed. It is safe to repeat, and keeps\nyour other settings.",
+		Example: `  ctxd install zsh
+  ctxd install hermes --profile work
+  ctxd install systemd --dry-run
+  ctxd install --refresh`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			err := app.prepareInstaller(in)
-			if err == nil {
-				in.AgentHome, err = app.agentHome(args[0])
+			// What is installed names this program, and the Go tool deletes the ones that it runs.
+			if self, _ := os.Executable(); isGoRun(self) {
+				return errors.New("`go run` keeps no program to install; run `go install ./cmd/...` first, and then that ctxd")
 			}
+			if refresh && len(args) == 0 {
+				return app.runInstaller(cmd.Context(), in, "", packaging.Refresh)
+			}
+			target, err := chosenTarget(args)
 			if err != nil {
 				return err
 			}
-			// The steps before a failure are reported too.
-			err = stepOf(targets[slices.Index(names, args[0])])(cmd.Context(), in)
-			if len(in.Report.Changes) > 0 || err == nil {
-				app.printReport(in)
-			}
-			return err
+			return app.runInstaller(cmd.Context(), in, target.Name, target.Install)
 		},
+	}
+	cmd.Flags().BoolVar(&in.Replace, "replace", false, "take the place of your own status line or service unit")
+	cmd.Flags().BoolVar(&refresh, "refresh", false, "with no target: update the editor, tmux and starship plugins that are installed")
+	return withTargets(cmd, in)
+}
+
+// isGoRun recognises the Go tool's temporary directory and its cache.
+func isGoRun(program string) bool {
+	return regexp.MustCompile(`/go-build\d+/b\d+/exe/|/[0-9a-f]{2}/[0-9a-f]{64}-d/`).MatchString(program)
+}
+
+// withTargets adds what install and uninstall share.
+func withTargets(cmd *cobra.Command, in *packaging.Installer) *cobra.Command {
+	cmd.Long += "\n\nTargets:\n"
+	for _, target := range packaging.Targets() {
+		cmd.Long += fmt.Sprintf("\n    %-9s %s", target.Name, target.Summary)
+		cmd.ValidArgs = append(cmd.ValidArgs, target.Name)
 	}
 	cmd.Flags().BoolVar(&in.DryRun, "dry-run", false, "say what would change, and change nothing")
 	return cmd
 }
 
-func targetList() string {
-	var list strings.Builder
-	list.WriteString("\n\nTargets:\n")
+func chosenTarget(args []string) (packaging.Target, error) {
+	var names []string
 	for _, target := range packaging.Targets() {
-		fmt.Fprintf(&list, "\n    %-9s %s", target.Name, target.Summary)
+		if len(args) == 1 && args[0] == target.Name {
+			return target, nil
+		}
+		names = append(names, target.Name)
 	}
-	return list.String()
+	return packaging.Target{}, fmt.Errorf("name one target: %s", strings.Join(names, ", "))
+}
+
+// runInstaller takes a target's steps and reports them, also those before a failure.
+func (a *app) runInstaller(ctx context.Context, in *packaging.Installer, target string, steps func(context.Context, *packaging.Installer) error) error {
+	err := a.prepareInstaller(in)
+	if err == nil {
+		in.AgentHome, err = a.agentHome(target)
+	}
+	if err != nil {
+		return err
+	}
+	err = steps(ctx, in)
+	if err == nil || len(in.Report.Changes)+len(in.Report.Advice) > 0 {
+		a.printReport(in, err == nil)
+	}
+	return err
 }
 
 // prepareInstaller tells in about this user and where the programs are.
@@ -123,7 +138,7 @@ func holdDaemon(ctx context.Context) (stop func() error) {
 	return func() error { return shutDown(ctx, client) }
 }
 
-func (a *app) printReport(in *packaging.Installer) {
+func (a *app) printReport(in *packaging.Installer, finished bool) {
 	report := in.Report
 	if a.json {
 		report.Changes = append([]packaging.Change{}, report.Changes...)
@@ -133,13 +148,15 @@ func (a *app) printReport(in *packaging.Installer) {
 	if in.DryRun {
 		a.printf("This is a dry run, which changes nothing.\n")
 	}
-	if len(report.Changes) == 0 {
+	if finished && len(report.Changes) == 0 {
 		a.printf("Nothing to change.\n")
 	}
 	for _, change := range report.Changes {
 		a.printf("%s%s\n", a.paint(dim, fmt.Sprintf("%-10s", change.Action)), a.tilde(change.Subject))
 	}
 	for _, advice := range report.Advice {
-		a.printf("%s\n", advice)
+		for line := range strings.SplitSeq(advice, "\n") {
+			a.printf("%s\n", line)
+		}
 	}
 }

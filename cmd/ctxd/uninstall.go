@@ -7,9 +7,18 @@ import (
 )
 
 func newUninstallCommand(app *app) *cobra.Command {
-	cmd := targetCommand(app, new(packaging.Installer), func(t packaging.Target) installStep { return t.Uninstall })
-	cmd.Use, cmd.Short = "uninstall TARGET", "Undo `ctxd install`"
-	cmd.Long = "Remove what `ctxd install` added, put back what it replaced, and say what changed." + targetList()
-	cmd.Example = "  ctxd uninstall claude"
-	return cmd
+	in := new(packaging.Installer)
+	return withTargets(&cobra.Command{
+		Use:     "uninstall TARGET",
+		Short:   "Undo `ctxd install`",
+		Long:    "Remove what `ctxd install` added, put back what it replaced, and say what changed.",
+		Example: "  ctxd uninstall claude",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, err := chosenTarget(args)
+			if err != nil {
+				return err
+			}
+			return app.runInstaller(cmd.Context(), in, target.Name, target.Uninstall)
+		},
+	}, in)
 }

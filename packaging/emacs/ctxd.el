@@ -227,7 +227,9 @@ The minibuffer and remote files keep the last one."
   (setq ctxd--directory directory
         ctxd--wanted `((cwd . ,(directory-file-name
                                 (or (ignore-errors (file-truename directory)) directory)))
-                       (home . ,(or (getenv "HERMES_HOME") ""))
+                       (home . ,(if-let* ((home (ctxd--getenv "HERMES_HOME")))
+                                    (expand-file-name home command-line-default-directory)
+                                  ""))
                        (format . ,(or ctxd-format ""))))
   (when (and ctxd--connection (not ctxd--asked) (eq (process-status ctxd--connection) 'open))
     (ctxd--subscribe)))

@@ -57,7 +57,7 @@ func (o original) replaceable() error {
 	case o.file == nil:
 		return nil
 	case o.info.Mode().Perm()&0o200 == 0 || unix.Access(o.path, unix.W_OK) != nil:
-		return errors.New("it is read-only")
+		return ErrReadOnly
 	case o.info.Sys().(*syscall.Stat_t).Nlink > 1:
 		return errors.New("it has other hard links, which an atomic write would cut off")
 	}

@@ -23,6 +23,9 @@ const (
 	pause    = 2 * time.Millisecond
 )
 
+// ErrReadOnly is returned for a file that the user may not, or chose not to, write.
+var ErrReadOnly = errors.New("it is read-only")
+
 var errBusy = errors.New("another program keeps writing to it")
 
 // Edit replaces the file at path with what change returns. A nil slice stands

@@ -16,9 +16,32 @@ typeset -gi _ctxd_fd _ctxd_give_up_at _ctxd_next_start
 typeset -g _ctxd_asked_in
 
 _ctxd_precmd() {
-  emulate -L zsh
   _ctxd_refresh 2>/dev/null
+  if (( $+functions[p10k] )); then
+    _ctxd_join_p10k
+  else
+    _ctxd_go_last
+    _ctxd_place
+  fi
+}
+
+# A theme's hook may rebuild the prompt or empty psvar, and may be added later.
+_ctxd_go_last() {
+  typeset -ga precmd_functions
+  precmd_functions=(${precmd_functions:#_ctxd_precmd} _ctxd_precmd)
+}
+
+_ctxd_place() {
   local right=${RPROMPT-$RPS1} # one prompt, but only the name that was used is set
+  # %(1v) counts psvar's slots, ours too. %(1V) asks what was meant: is slot 1 filled?
+  local counts='(%\(<->|%<->\()v'
+  if [[ $PROMPT$right == *$~counts* ]]; then
+    setopt local_options extended_glob
+    local -a match mbegin mend
+    PROMPT=${PROMPT//(#b)$~counts/$match[1]V}
+    right=${right//(#b)$~counts/$match[1]V}
+    RPROMPT=$right
+  fi
   if [[ $CTXD_AUTOPLACE != 0 && $PROMPT$right != *("$CTXD_PROMPT"|CTXD_(PROMPT|LINE))* ]]; then
     RPROMPT=$CTXD_PROMPT$right
   fi
@@ -44,7 +67,6 @@ _ctxd_refresh() {
 }
 
 _ctxd_late_answer() {
-  emulate -L zsh
   {
     zle -F $_ctxd_fd
     _ctxd_receive 0 || _ctxd_hang_up
@@ -90,7 +112,8 @@ _ctxd_send() {
   for field in cwd=${PWD:P} ${home:+home=$home} ${CTXD_FORMAT:+format=$CTXD_FORMAT}; do
     request+=$'\t'${${${field//\\/\\\\}//$'\t'/\\t}//$'\n'/\\n}
   done
-  trap '' PIPE # until this function returns
+  setopt local_options local_traps
+  trap '' PIPE
   syswrite -o $_ctxd_fd $request$'\n'
 }
 
@@ -116,8 +139,4 @@ _ctxd_show() {
   psvar[41]=$2 psvar[42]=$CTXD_COLORS[$1]
 }
 
-() {
-  emulate -L zsh
-  typeset -ga precmd_functions
-  precmd_functions=(${precmd_functions:#_ctxd_precmd} _ctxd_precmd)
-}
+_ctxd_go_last

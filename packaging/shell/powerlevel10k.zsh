@@ -10,16 +10,14 @@ prompt_ctxd() {
   done
 }
 
-# Runs once, at the first prompt, when the theme's settings have been read.
+# This runs at every prompt, because reading .p10k.zsh again resets the elements.
 _ctxd_join_p10k() {
-  emulate -L zsh
-  precmd_functions=(${precmd_functions:#_ctxd_join_p10k})
-  (( $+functions[p10k] )) || return 0
   local -a elements=($POWERLEVEL9K_LEFT_PROMPT_ELEMENTS $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS)
   if [[ $CTXD_AUTOPLACE != 0 ]] && (( $#elements && ! $elements[(I)ctxd(|_joined)] )); then
     typeset -ga POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS=(ctxd $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS)
     p10k reload
   fi
-  typeset -g CTXD_AUTOPLACE=0
 }
-precmd_functions=(_ctxd_join_p10k "${precmd_functions[@]}")
+
+# The theme's own hook may come before ours, and the first prompt needs the line too.
+if (( $+functions[p10k] )); then _ctxd_join_p10k; fi

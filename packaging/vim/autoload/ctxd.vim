@@ -2,6 +2,8 @@
 
 let s:highlights = {'ok': 'CtxdOk', 'warn': 'CtxdWarn', 'compress': 'CtxdCompress'}
 let s:started = v:false
+" Made absolute once, since Vim's directory can change.
+let s:home = empty($HERMES_HOME) ? '' : fnamemodify($HERMES_HOME, ':p')
 
 " The plain line, for a %{} item or a status-line plugin.
 function! ctxd#line() abort
@@ -75,5 +77,5 @@ endfunction
 
 function! s:follow(dir) abort
   let l:format = get(g:, 'ctxd_format', $CTXD_FORMAT)
-  call ctxd#client#follow({'cwd': resolve(a:dir), 'home': $HERMES_HOME, 'format': l:format})
+  call ctxd#client#follow({'cwd': resolve(a:dir), 'home': s:home, 'format': l:format})
 endfunction

@@ -15,7 +15,7 @@ function withoutMarkdown(text) {
     return text.replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }
 function tooltip(status) {
-    const rows = (status.details ?? []).map(({ label, value }) => `| ${withoutMarkdown(label)} | ${withoutMarkdown(value)} |`);
+    const rows = (status.details ?? []).map(({ label, value }) => `| ${withoutMarkdown(label)}&emsp; | ${withoutMarkdown(value)} |`);
     const links = Object.entries(actions).map(([command, title]) => `[${title}](command:${command})`);
     const markdown = new vscode_1.MarkdownString(["| | |", "|:--|:--|", ...rows, "", links.join(" · ")].join("\n"));
     markdown.isTrusted = { enabledCommands: Object.keys(actions) };

@@ -20,7 +20,8 @@ function withoutMarkdown(text: string): string {
 }
 
 function tooltip(status: Status): MarkdownString {
-  const rows = (status.details ?? []).map(({ label, value }) => `| ${withoutMarkdown(label)} | ${withoutMarkdown(value)} |`);
+  // A hover's table has no padding, and Markdown trims a cell's plain spaces.
+  const rows = (status.details ?? []).map(({ label, value }) => `| ${withoutMarkdown(label)}&emsp; | ${withoutMarkdown(value)} |`);
   const links = Object.entries(actions).map(([command, title]) => `[${title}](command:${command})`);
   const markdown = new MarkdownString(["| | |", "|:--|:--|", ...rows, "", links.join(" · ")].join("\n"));
   markdown.isTrusted = { enabledCommands: Object.keys(actions) };

@@ -17,7 +17,9 @@ end
 local function check_daemon()
   local ctxd = require("ctxd")
   vim.wait(PATIENCE_MS, function()
-    return ctxd.status() ~= nil
+    local status, problem = ctxd.status()
+    -- After a failure, only a daemon that is being started is worth the wait.
+    return status ~= nil or problem ~= nil and not require("ctxd.config").get().autostart
   end)
   local status, problem = ctxd.status()
   if not status then

@@ -10,6 +10,10 @@ local client = require("ctxd.client").new(function()
   vim.cmd("redrawstatus!")
 end)
 
+-- Made absolute once, since Neovim's directory can change.
+local home = config.env("HERMES_HOME")
+home = home and vim.fn.fnamemodify(home, ":p")
+
 ---@type string? the directory followed, before its symlinks are resolved
 local directory
 
@@ -34,7 +38,7 @@ local function follow_buffer()
   directory = dir
   vim.uv.fs_realpath(dir, vim.schedule_wrap(function(_, physical)
     if dir == directory then
-      client:follow({ cwd = physical or dir, home = config.env("HERMES_HOME"), format = config.get().format })
+      client:follow({ cwd = physical or dir, home = home, format = config.get().format })
     end
   end))
 end
