@@ -44,6 +44,7 @@ func newLogin(t *testing.T) login {
 		chown -hR 65534:65534 /sys/fs/cgroup/systemd "$HOME/.."`, rig.BinDir(t), u.bin)
 	u.background("/lib/systemd/systemd", "--user")
 	u.await("", "systemctl", "--user", "show-environment")
+	r.Setenv("XDG_CONFIG_HOME", r.Path("config")) // as in a shell's profile, which the manager never reads
 	return u
 }
 
@@ -55,8 +56,8 @@ func (u login) asRoot(script string, args ...string) {
 }
 
 func (u login) write(name, content string) {
-	u.Write(name, content)
-	u.asRoot(`chown -R 65534:65534 "$HOME"`)
+	u.T.Helper()
+	u.do("sh", "-ec", `mkdir -p "${1%/*}"; printf %s "$2" >"$1.new"; mv "$1.new" "$1"`, "sh", u.Path(name), content)
 }
 
 func (u login) command(args ...string) *exec.Cmd {
@@ -123,11 +124,15 @@ func TestSystemd(t *testing.T) {
 	u.Setenv("CTXD_AUTOSTART", "0")
 	answers := func(when string) {
 		t.Helper()
-		var status ipc.Status
-		rig.Must(t, json.Unmarshal([]byte(u.do("ctxd", "status", "--json", "--session", "kept")), &status))
-		if status.Line != "ctx 42K/200K 21% pinned" || len(status.Notes) > 0 {
-			t.Fatalf("%s: %+v", when, status)
-		}
+		// On a busy machine the first answers carry a note that the home is loading.
+		rig.Eventually(t, func() error {
+			var status ipc.Status
+			rig.Must(t, json.Unmarshal([]byte(u.do("ctxd", "status", "--json", "--session", "kept")), &status))
+			if status.Line != "ctx 42K/200K 21% pinned" || len(status.Notes) > 0 {
+				return fmt.Errorf("%s: %+v", when, status)
+			}
+			return nil
+		})
 	}
 	answers("after the take-over")
 	rig.Contains(t, u.do("systemctl", "--user", "is-enabled", "ctxd.socket"), "enabled")
@@ -145,12 +150,18 @@ func TestSystemd(t *testing.T) {
 	checkHardening(u, pid)
 
 	// The socket starts it, the watchdog ends a hang, and an upgrade restarts it.
-	u.write(units+"/ctxd.service.d/quick.conf", "[Service]\nWatchdogSec=3\nTimeoutAbortSec=1\n")
-	u.do("systemctl", "--user", "daemon-reload")
+	// Only the process that hangs gets a short watchdog: a busy machine could set it off.
+	dropIn := func(settings string) {
+		u.write(units+"/ctxd.service.d/test.conf", "[Service]\nTimeoutAbortSec=1\n"+settings)
+		u.do("systemctl", "--user", "daemon-reload")
+	}
 	u.do("systemctl", "--user", "stop", "ctxd.service")
 	answers("from the socket")
-	pid = u.awaitService(pid)
+	dropIn("WatchdogSec=2\n")
+	u.do("systemctl", "--user", "restart", "ctxd.service")
+	pid = u.awaitService(0)
 	rig.Must(t, syscall.Kill(pid, syscall.SIGSTOP))
+	dropIn("")
 	pid = u.awaitService(pid)
 	answers("after a hang")
 	u.do("systemctl", "--user", "reset-failed")

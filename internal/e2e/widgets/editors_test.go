@@ -129,7 +129,8 @@ func TestNeovimHealthAndHelp(t *testing.T) {
 		vim.cmd(command)
 		io.write(table.concat(vim.fn.getline(".", "$"), "\n"))
 	end`
-	rig.Contains(t, runNvim(r, script), "OK program: ", "OK subscribed at "+r.Socket, fallbackLine, "*:Ctxd*")
+	const connected = `vim.wait(20000, function() return require("ctxd").status() ~= nil end) `
+	rig.Contains(t, runNvim(r, connected+script), "OK program: ", "OK subscribed at "+r.Socket, fallbackLine, "*:Ctxd*")
 
 	r.Setenv("CTXD_SOCKET", r.Path("elsewhere.sock"))
 	r.Setenv("CTXD_AUTOSTART", "0")

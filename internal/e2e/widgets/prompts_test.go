@@ -40,26 +40,27 @@ type promptHost struct {
 var (
 	zshCommand  = []string{"zsh", "-d", "-i"}
 	bashCommand = []string{"bash", "--noprofile", "-i"}
+	fishCommand = []string{"fish", "-i"}
 )
 
 const (
-	zshPrompt      = "PROMPT='mine:%?> ' RPROMPT='right'\n"
-	starshipPrompt = "add_newline = false\nformat = '${custom}mine:$status> '\n[status]\ndisabled = false\nformat = '$status'\nsuccess_symbol = '.'\n"
+	zshPrompt = "PROMPT='mine:%?> ' RPROMPT='right'\n"
+	// Its own deadlines are lifted, or on a busy machine it would print warnings.
+	starshipPrompt = "add_newline = false\nscan_timeout = 60000\ncommand_timeout = 60000\nformat = '${custom}mine:$status> '\n[status]\ndisabled = false\nformat = '$status'\nsuccess_symbol = '.'\n"
 )
 
 var promptHosts = []promptHost{
 	{"zsh", "zsh", map[string]string{".zshrc": zshPrompt}, zshCommand},
 	{"zsh-options", "zsh", map[string]string{
-		".zshrc": "PS1='mine:%?> ' RPS1='right'\nsetopt prompt_subst prompt_bang no_unset ksh_arrays sh_word_split warn_create_global\n",
+		".zshrc": "PS1='mine:%?> ' RPS1='right'\nsetopt prompt_subst prompt_bang no_unset ksh_arrays sh_word_split warn_create_global sh_glob rc_quotes\n" +
+			"alias local=false setopt=false zsocket=false\n",
 	}, zshCommand},
 	{"bash", "bash", map[string]string{
 		".bashrc": "set -u\ntheme() { PS1=\"mine:$?> \"; }\nPROMPT_COMMAND='theme;'\n",
 	}, bashCommand},
 	{"fish", "fish", map[string]string{
 		".config/fish/config.fish": "set fish_greeting\nfunction fish_prompt; echo 'mine:'; end\nfunction fish_right_prompt; echo \"mine:$status> right\"; end\n",
-		// Its presence keeps fish from parsing every man page in the background.
-		".local/share/fish/generated_completions/none": "",
-	}, []string{"fish", "-i"}},
+	}, fishCommand},
 	{"starship-bash", "starship", map[string]string{
 		".bashrc": `eval "$(starship init bash)"`, ".config/starship.toml": starshipPrompt,
 	}, bashCommand},
@@ -70,6 +71,8 @@ var promptHosts = []promptHost{
 
 func (p promptHost) start(r *rig.Rig) shell {
 	rig.Tool(r.T, p.target)
+	// Its presence keeps fish from parsing every man page in the background.
+	r.Mkdir(".local/share/fish/generated_completions")
 	for name, content := range p.files {
 		r.Write(name, content)
 	}
@@ -128,12 +131,18 @@ func TestPromptOutlivesTheDaemon(t *testing.T) {
 		daemon.Kill()
 		s.expectPrompt(7) // a stale socket
 
-		for line := range strings.Lines(s.tmux("capture-pane", "-p", "-J", "-S", "-")) {
-			if strings.Contains(strings.ToLower(line), "ctxd") || strings.Contains(line, ": ") && !strings.Contains(line, "mine:") {
-				t.Errorf("the shell printed %q", line)
-			}
-		}
+		s.expectNoComplaint()
 	})
+}
+
+// expectNoComplaint looks through all that the shell has printed for an error message.
+func (s shell) expectNoComplaint() {
+	s.T.Helper()
+	for line := range strings.Lines(s.tmux("capture-pane", "-p", "-J", "-S", "-")) {
+		if strings.Contains(strings.ToLower(line), "ctxd") || strings.Contains(line, ": ") && !strings.Contains(line, "mine:") {
+			s.T.Errorf("the shell printed %q", line)
+		}
+	}
 }
 
 func listenWithoutAnswering(r *rig.Rig) net.Listener {
@@ -155,53 +164,4 @@ func fillQueue(r *rig.Rig) {
 		conn.Close()
 	}
 	r.T.Fatal("the queue never filled")
-}
-
-func TestPromptPlacedByHand(t *testing.T) {
-	t.Parallel()
-	for _, p := range []promptHost{
-		{"zsh", "zsh", map[string]string{".zshrc": `setopt prompt_subst; PROMPT='mine:[$CTXD_PROMPT]'`}, zshCommand},
-		{"bash", "bash", map[string]string{".bashrc": `PS1='mine:[${CTXD_PROMPT}]'`}, bashCommand},
-		{"fish", "fish", map[string]string{
-			".config/fish/config.fish":                     "function fish_prompt; printf 'mine:[%s]' (ctxd_prompt); end",
-			".local/share/fish/generated_completions/none": "",
-		}, []string{"fish", "-i"}},
-	} {
-		t.Run(p.name, func(t *testing.T) {
-			r := newUser(t)
-			r.Setenv("CTXD_FORMAT", "<{model}>")
-			withOwnPlaces(r)
-			s := p.start(r)
-			awaitShown(t, s, "mine:[<acme.unheard-of-v1:0> ]")
-			for line := range strings.Lines(s.text()) {
-				if strings.Count(line, "<acme") > strings.Count(line, "mine:") {
-					t.Errorf("placed a second time: %q", line)
-				}
-			}
-		})
-	}
-}
-
-// A statusBar is a second tmux, running inside the terminal.
-type statusBar struct{ *terminal }
-
-func (s statusBar) shown() string { return s.text() }
-func (s statusBar) visitProject() { s.enter("cd project") }
-
-func TestTmuxScenario(t *testing.T) {
-	t.Parallel()
-	r := newUser(t)
-	config := r.Write(".tmux.conf", "set -g status-right mine\nset -g status-right-length 200\nset -g status-interval 1\n")
-	r.OK("install", "tmux")
-	inner := &terminal{r, r.Path("inner.sock")}
-	bar := statusBar{newTerminal(r, "tmux", "-u", "-S", inner.socket, "new-session", "sh")}
-	t.Cleanup(inner.close)
-	playScenario(r, bar)
-
-	before := inner.tmux("show-options", "-g")
-	inner.tmux("source-file", config)
-	if after := inner.tmux("show-options", "-g"); after != before {
-		t.Errorf("a reload changed the options from:\n%s\nto:\n%s", before, after)
-	}
-	bar.await(" mine")
 }

@@ -3,6 +3,7 @@
 package widgets
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,12 @@ import (
 	"github.com/ctxd-project/ctxd/internal/rig"
 	"github.com/ctxd-project/ctxd/ipc"
 )
+
+// Most of these tests wait on a host's timers, so more run at once than there are cores.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // the flag exists, and the command line still overrides it
+	m.Run()
+}
 
 // A host is a running program that shows the line.
 type host interface {
@@ -64,13 +71,13 @@ func withoutRuntimeDir(r *rig.Rig) {
 }
 
 // withOwnPlaces starts a daemon on a socket of the user's choosing, and then
-// moves the profile to where only HERMES_HOME leads.
+// moves the profile to where only a relative HERMES_HOME leads.
 func withOwnPlaces(r *rig.Rig) {
 	r.Socket = r.Path("own.sock")
 	r.Setenv("CTXD_SOCKET", r.Socket)
 	rig.Must(r.T, os.Rename(r.Path(".hermes"), r.Path("own home")))
 	r.Start()
-	r.Setenv("HERMES_HOME", r.Path("own home"))
+	r.Setenv("HERMES_HOME", "own home")
 }
 
 // openSession starts the session "work" in the project, on the profile's route unless a model is given.

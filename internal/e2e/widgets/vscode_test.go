@@ -92,6 +92,7 @@ func (w workbench) visitProject() {
 }
 
 func TestVSCode(t *testing.T) {
+	t.Parallel()
 	if !rig.Isolate(t) {
 		return
 	}
@@ -109,6 +110,7 @@ func TestVSCode(t *testing.T) {
 	if links := w.text(".monaco-hover a"); links != "Explain\nPin\nPick a session\n" {
 		t.Errorf("the tooltip's links are %q", links)
 	}
+	w.await(".monaco-hover td", "Compress\u2003\n") // the gap after the widest label
 	w.page.Mouse.MustMoveTo(600, 300)
 
 	t.Log("a picked session is shown in place of the editor's")

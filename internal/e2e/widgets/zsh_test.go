@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,12 +42,13 @@ func TestZshNeitherForksNorLeaks(t *testing.T) {
 func TestZshStartsTheDaemonSparingly(t *testing.T) {
 	t.Parallel()
 	r := newUser(t)
-	// A function in the program's place still shows that it was asked for.
-	runZsh(r, `record() { print $1 >>~/starts }; _ctxd_program=record
-		repeat 50 _ctxd_precmd
-		until [[ -s ~/starts ]]; do zselect -t 1; done; true`)
-	if starts := r.Read("starts"); starts != "start\n" {
-		t.Errorf("50 prompts ran %q", starts)
+	// The clock stands still, and a function takes the program's place. $(...)
+	// ends only when every start has closed descriptor 3.
+	got := runZsh(r, `zmodload -F zsh/datetime -p:EPOCHSECONDS
+		record() { print $1 at $EPOCHSECONDS >&3 }; _ctxd_program=record
+		print -r -- "$(for EPOCHSECONDS in 100 100 104 105 109; do _ctxd_precmd; done 3>&1)"`)
+	if starts := slices.Sorted(strings.Lines(got)); !slices.Equal(starts, []string{"start at 100\n", "start at 105\n"}) {
+		t.Errorf("the prompts ran %q", starts)
 	}
 }
 
@@ -85,26 +87,27 @@ func TestZshDrawsALateAnswer(t *testing.T) {
 	s.await("better late right")
 }
 
-// powerlevel10k is in no package registry. This stand-in keeps the documented
-// contract of `p10k segment`: -c and, after -e, -t are expanded when drawn.
+// powerlevel10k is in no package registry. Like the real `p10k segment`, this
+// stand-in puts -c and, after -e, -t into the prompt between double quotes.
 const p10kStandIn = `
-POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS=(time)
 p10k() {
 	[[ $1 == segment ]] || return 0
 	shift
 	local -A flags
 	zparseopts -A flags s: f: c: t: e
-	[[ -z ${(e)flags[-c]} ]] || print -rP -- "$flags[-s] $flags[-f] ${(e)flags[-t]}"
+	drawn+='${${:-"'$flags[-c]'"}:+'"$flags[-s] $flags[-f] "'${P9K_CONTENT::="'$flags[-t]'"}}'
 }
-for hook in $precmd_functions; do $hook; done
+setopt prompt_subst
+read_settings() { POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS=(time) }
 `
 
 func TestPowerlevel10kSegment(t *testing.T) {
 	t.Parallel()
 	r := newUser(t)
-	r.Setenv("CTXD_FORMAT", "100%n $(>pwned) `>pwned` $HOME")
+	r.Setenv("CTXD_FORMAT", "100%n $(>pwned) `>pwned` $HOME \" \\")
 	r.Start()
-	got := runZsh(r, p10kStandIn+untilAnswered+`prompt_ctxd; print -r -- $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS "[$RPROMPT]"`)
+	got := runZsh(r, p10kStandIn+"read_settings; _ctxd_precmd; read_settings; _ctxd_precmd; prompt_ctxd\n"+untilAnswered+
+		`print -rP -- $drawn; print -r -- $POWERLEVEL9K_RIGHT_PROMPT_ELEMENTS "[$RPROMPT]"`)
 	if want := "OK green " + r.Getenv("CTXD_FORMAT") + "\nctxd time []\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
