@@ -23,7 +23,7 @@ func (in *Installer) installPlugin(dir, editor string) error {
 	if err := in.WriteTree(dir, editorPlugins, editor); err != nil {
 		return err
 	}
-	return in.WriteFile(filepath.Join(dir, programRecord), []byte(in.Ctxd+"\n"))
+	return in.writeFile(filepath.Join(dir, programRecord), []byte(in.Ctxd+"\n"))
 }
 
 func (in *Installer) removePlugin(dir, editor string) error {
@@ -36,7 +36,7 @@ func (in *Installer) removePlugin(dir, editor string) error {
 // nvimDir is the site directory itself and not a package in it, because
 // lazy.nvim takes packages off the runtime path.
 func (in *Installer) nvimDir() string {
-	return in.DataHome(cmp.Or(in.Getenv("NVIM_APPNAME"), "nvim"), "site")
+	return in.dataHome(cmp.Or(in.Getenv("NVIM_APPNAME"), "nvim"), "site")
 }
 
 func installNvim(_ context.Context, in *Installer) error {
@@ -52,7 +52,7 @@ const vimPlugin = "start/ctxd"
 
 // vimPackage follows Vim, which uses its XDG directory only when the vimrc is there.
 func (in *Installer) vimPackage() string {
-	classic, xdg := filepath.Join(in.UserHome, ".vim"), in.ConfigHome("vim", "vimrc")
+	classic, xdg := filepath.Join(in.UserHome, ".vim"), in.configHome("vim", "vimrc")
 	dir := classic
 	if firstExisting([]string{filepath.Join(in.UserHome, ".vimrc"), filepath.Join(classic, "vimrc"), xdg, classic}) == xdg {
 		dir = filepath.Dir(xdg)
@@ -114,11 +114,11 @@ func (in *Installer) indexHelp(dir, help string) error {
 // emacsInitFiles lists the files that Emacs looks for, in its order.
 func (in *Installer) emacsInitFiles() []string {
 	classic := filepath.Join(in.UserHome, ".emacs.d")
-	dir := firstExisting([]string{classic, in.ConfigHome("emacs"), classic})
+	dir := firstExisting([]string{classic, in.configHome("emacs"), classic})
 	return []string{filepath.Join(in.UserHome, ".emacs.el"), filepath.Join(in.UserHome, ".emacs"), filepath.Join(dir, "init.el")}
 }
 
-func (in *Installer) emacsDir() string { return in.DataHome("ctxd", "emacs") }
+func (in *Installer) emacsDir() string { return in.dataHome("ctxd", "emacs") }
 
 func installEmacs(_ context.Context, in *Installer) error {
 	if err := in.installPlugin(in.emacsDir(), "emacs"); err != nil {
@@ -136,6 +136,6 @@ func uninstallEmacs(_ context.Context, in *Installer) error {
 	if err := in.removeBlocks(lispDialect, in.emacsInitFiles()...); err != nil {
 		return err
 	}
-	defer in.prune(in.DataHome("ctxd"), ".")
+	defer in.prune(in.dataHome("ctxd"), ".")
 	return in.removePlugin(in.emacsDir(), "emacs")
 }

@@ -64,8 +64,8 @@ func readFile(path string) (data []byte, err error) {
 	return data, err
 }
 
-// WriteFile installs a file that is wholly ctxd's.
-func (in *Installer) WriteFile(path string, data []byte) error {
+// writeFile installs a file that is wholly ctxd's.
+func (in *Installer) writeFile(path string, data []byte) error {
 	return in.Edit(path, func([]byte) ([]byte, error) { return append([]byte{}, data...), nil })
 }
 
@@ -85,7 +85,7 @@ func (in *Installer) WriteTree(dir string, fsys fs.FS, root string) error {
 		if err != nil {
 			return err
 		}
-		if err := in.WriteFile(filepath.Join(dir, name), data); err != nil {
+		if err := in.writeFile(filepath.Join(dir, name), data); err != nil {
 			return err
 		}
 	}

@@ -61,20 +61,20 @@ type Installer struct {
 	Report Report
 }
 
-// ConfigHome returns $XDG_CONFIG_HOME or its default, joined with elem.
-func (in *Installer) ConfigHome(elem ...string) string {
-	return filepath.Join(in.Dir("XDG_CONFIG_HOME", ".config"), filepath.Join(elem...))
+// configHome returns $XDG_CONFIG_HOME or its default, joined with elem.
+func (in *Installer) configHome(elem ...string) string {
+	return filepath.Join(in.envDir("XDG_CONFIG_HOME", ".config"), filepath.Join(elem...))
 }
 
-// DataHome returns $XDG_DATA_HOME or its default, joined with elem.
-func (in *Installer) DataHome(elem ...string) string {
-	return filepath.Join(in.Dir("XDG_DATA_HOME", ".local/share"), filepath.Join(elem...))
+// dataHome returns $XDG_DATA_HOME or its default, joined with elem.
+func (in *Installer) dataHome(elem ...string) string {
+	return filepath.Join(in.envDir("XDG_DATA_HOME", ".local/share"), filepath.Join(elem...))
 }
 
-// Dir returns the directory that an environment variable names, or else
+// envDir returns the directory that an environment variable names, or else
 // fallback under the user's home. As the XDG specification asks, a relative
 // value counts as unset.
-func (in *Installer) Dir(variable, fallback string) string {
+func (in *Installer) envDir(variable, fallback string) string {
 	if dir := in.Getenv(variable); filepath.IsAbs(dir) {
 		return dir
 	}
@@ -88,8 +88,8 @@ func (in *Installer) Advise(format string, args ...any) {
 	}
 }
 
-// Run runs a program that changes something. Its output is shown only on failure.
-func (in *Installer) Run(ctx context.Context, name string, args ...string) error {
+// run runs a program that changes something. Its output is shown only on failure.
+func (in *Installer) run(ctx context.Context, name string, args ...string) error {
 	line := ShellQuote(append([]string{name}, args...)...)
 	if !in.DryRun {
 		if out, err := exec.CommandContext(ctx, name, args...).CombinedOutput(); err != nil {

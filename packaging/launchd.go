@@ -34,7 +34,7 @@ func installLaunchd(ctx context.Context, in *Installer) error {
 	if err := in.stopDaemon(in.HoldDaemon(ctx)); err != nil {
 		return err
 	}
-	return in.Run(ctx, "launchctl", "bootstrap", launchdDomain(), in.plistPath())
+	return in.run(ctx, "launchctl", "bootstrap", launchdDomain(), in.plistPath())
 }
 
 func uninstallLaunchd(ctx context.Context, in *Installer) error {
@@ -55,7 +55,7 @@ func (in *Installer) unloadLaunchd(ctx context.Context) error {
 	if !launchdLoaded(ctx) {
 		return nil
 	}
-	return in.Run(ctx, "launchctl", "bootout", launchdDomain()+"/"+launchdLabel)
+	return in.run(ctx, "launchctl", "bootout", launchdDomain()+"/"+launchdLabel)
 }
 
 func launchdLoaded(ctx context.Context) bool {

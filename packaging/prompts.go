@@ -35,7 +35,7 @@ func (in *Installer) zshrc(ctx context.Context) string {
 	if parts := strings.Split(string(output), "\x00"); len(parts) == 3 && filepath.IsAbs(parts[1]) {
 		return filepath.Join(parts[1], ".zshrc")
 	}
-	return filepath.Join(in.Dir("ZDOTDIR", "."), ".zshrc")
+	return filepath.Join(in.envDir("ZDOTDIR", "."), ".zshrc")
 }
 
 func installZsh(ctx context.Context, in *Installer) error {
@@ -61,7 +61,7 @@ func uninstallBash(_ context.Context, in *Installer) error {
 	return in.removeBlocks(shellDialect, in.bashrc())
 }
 
-func (in *Installer) fishConfig() string { return in.ConfigHome("fish", "conf.d", "ctxd.fish") }
+func (in *Installer) fishConfig() string { return in.configHome("fish", "conf.d", "ctxd.fish") }
 
 func installFish(_ context.Context, in *Installer) error {
 	block := fmt.Sprintf("if status is-interactive; and test -x %[1]s\n    %[1]s init fish | source\nend", fishQuote(in.Ctxd))
@@ -134,7 +134,7 @@ func uninstallStarship(_ context.Context, in *Installer) error {
 func (in *Installer) tmuxConfigs() []string {
 	return slices.Compact([]string{
 		filepath.Join(in.UserHome, ".config", "tmux", "tmux.conf"),
-		in.ConfigHome("tmux", "tmux.conf"),
+		in.configHome("tmux", "tmux.conf"),
 		filepath.Join(in.UserHome, ".tmux.conf"),
 	})
 }

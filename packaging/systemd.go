@@ -111,11 +111,11 @@ func (in *Installer) unitDir(ctx context.Context) string {
 	if strings.Contains(string(searched), usual) {
 		return usual
 	}
-	return in.ConfigHome("systemd", "user")
+	return in.configHome("systemd", "user")
 }
 
 func (in *Installer) systemctl(ctx context.Context, args ...string) error {
-	return in.Run(ctx, "systemctl", append([]string{"--user"}, args...)...)
+	return in.run(ctx, "systemctl", append([]string{"--user"}, args...)...)
 }
 
 func systemdUnits(in *Installer) (socket, service string, err error) {

@@ -90,14 +90,14 @@ func vscodeEditors() (found []string) {
 	return found
 }
 
-func (in *Installer) vsixPath() string { return in.DataHome("ctxd", "ctxd.vsix") }
+func (in *Installer) vsixPath() string { return in.dataHome("ctxd", "ctxd.vsix") }
 
 func installVSCode(ctx context.Context, in *Installer) error {
 	vsix, err := VSIX(in.Ctxd)
 	if err != nil {
 		return err
 	}
-	if err := in.WriteFile(in.vsixPath(), vsix); err != nil {
+	if err := in.writeFile(in.vsixPath(), vsix); err != nil {
 		return err
 	}
 	editors := vscodeEditors()
@@ -105,7 +105,7 @@ func installVSCode(ctx context.Context, in *Installer) error {
 		return fmt.Errorf("found no code, code-insiders, codium or code-server on PATH; in your editor, run \"Install from VSIX\" on %s", in.vsixPath())
 	}
 	for _, editor := range editors {
-		if err := in.Run(ctx, editor, "--install-extension", in.vsixPath(), "--force"); err != nil {
+		if err := in.run(ctx, editor, "--install-extension", in.vsixPath(), "--force"); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func uninstallVSCode(ctx context.Context, in *Installer) error {
 		if !slices.Contains(strings.Fields(string(installed)), extensionID) {
 			continue
 		}
-		if err := in.Run(ctx, editor, "--uninstall-extension", extensionID); err != nil {
+		if err := in.run(ctx, editor, "--uninstall-extension", extensionID); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ type widgetUser struct {
 func newWidgetUser(t *testing.T, files map[string]string) widgetUser {
 	in := &Installer{UserHome: t.TempDir(), Getenv: func(string) string { return "" }, Ctxd: "/opt/ctxd", Ctxline: "/opt/ctxline"}
 	for name, content := range files {
-		if err := in.WriteFile(filepath.Join(in.UserHome, name), []byte(content)); err != nil {
+		if err := in.writeFile(filepath.Join(in.UserHome, name), []byte(content)); err != nil {
 			t.Fatal(err)
 		}
 	}

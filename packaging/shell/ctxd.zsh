@@ -20,7 +20,7 @@ _ctxd_precmd() {
   if (( $+functions[p10k] )); then
     _ctxd_join_p10k
   else
-    _ctxd_go_last
+    [[ $precmd_functions[-1] == _ctxd_precmd ]] || _ctxd_go_last
     _ctxd_place
   fi
 }
@@ -48,7 +48,7 @@ _ctxd_place() {
 }
 
 _ctxd_refresh() {
-  _ctxd_show
+  CTXD_LEVEL= CTXD_LINE= psvar[41]=
   # One unanswered request is enough: more would only fill the daemon's queue.
   if (( _ctxd_fd )); then
     local -a reply
@@ -125,18 +125,14 @@ _ctxd_receive() {
   _ctxd_hang_up
   if [[ $answer == (ok|warn|compress)$'\t'?*$'\n' ]]; then
     _ctxd_next_start=0
-    _ctxd_show ${answer%%$'\t'*} ${${answer#*$'\t'}%$'\n'}
+    CTXD_LEVEL=${answer%%$'\t'*} CTXD_LINE=${${answer#*$'\t'}%$'\n'}
+    psvar[41]=$CTXD_LINE psvar[42]=$CTXD_COLORS[$CTXD_LEVEL]
   fi
 }
 
 _ctxd_hang_up() {
   exec {_ctxd_fd}>&-
   _ctxd_fd=0
-}
-
-_ctxd_show() {
-  CTXD_LEVEL=$1 CTXD_LINE=$2
-  psvar[41]=$2 psvar[42]=$CTXD_COLORS[$1]
 }
 
 _ctxd_go_last
