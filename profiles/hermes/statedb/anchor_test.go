@@ -125,7 +125,7 @@ func TestEstimates(t *testing.T) {
 		{`s.turn(1000); s.say("tool", "word " * 1000)`, 1490, 1530},
 		{`s.say("user", "short", api_content="word " * 300)`, 300, 320},
 		{`s.say("user", ` + image + `)`, 1500, 1520},
-		{`s.say("tool", "x" * 8_000_000)`, 2_000_000, 2_000_100},
+		{`s.say("tool", "word " * 1_600_000)`, 1_550_000, 1_650_000},
 	} {
 		hermes.Do(step.script)
 		now := used(o.settle()["s"])
@@ -166,5 +166,24 @@ func TestLongHistoriesAnswerFirstFromTheirEnd(t *testing.T) {
 	}
 	if exact := used(o.sessions["estimated"]); o.sessions["estimated"].Tally.AppendedMessages != 7000 || exact < 49_000 || rough < exact*9/10 || rough > exact*11/10 {
 		t.Errorf("with no anchor, the first answer is %d and the last %d", rough, exact)
+	}
+}
+
+func TestOversizedRowsArePricedForWhatTheyHold(t *testing.T) {
+	t.Parallel()
+	home, hermes := setUp(t, "connect(); s = Session()")
+	o := observe(t, home)
+	for _, test := range []struct {
+		row         string
+		least, most int
+	}{
+		{`[{"type": "image_url", "image_url": {"url": "data:image/png;base64," + "AAAA" * 400_000}}], encode=True`, 2400, 3000},
+		{`"word " * 300_000`, 280_000, 320_000},
+		{`None, reasoning="word " * 300_000`, 280_000, 400_000},
+	} {
+		hermes.Do(`s.turn(900); s.say("tool", ` + test.row + `)`)
+		if got := used(o.settle()["s"]); got < test.least || got > test.most {
+			t.Errorf("%s: %d tokens, want %d to %d", test.row, got, test.least, test.most)
+		}
 	}
 }

@@ -1,23 +1,10 @@
 package statedb
 
-import (
-	"bytes"
-	"strings"
+import "github.com/ctxd-project/ctxd/anchor"
 
-	"github.com/ctxd-project/ctxd/anchor"
-)
-
-const (
-	// exactBytes is as much text as the meter counts exactly in one call.
-	exactBytes = 256 << 10
-	// framingBytes stand for a message's role and punctuation.
-	framingBytes = 16
-	// One row in sampleGap is read. It is prime, since roles come in cycles.
-	sampleGap = 13
-	// imageTokens is Hermes's own price for an image, of which a row keeps only a placeholder.
-	imageTokens      = 1500
-	imagePlaceholder = "[screenshot]"
-)
+// Of a very long history, one row in sampleGap is read. It is prime, since
+// roles come in cycles.
+const sampleGap = 13
 
 // A counter feeds a ledger with the rows after an anchor, or with all of them
 // when there is none. Rows that an anchor covers are never tokenized.
@@ -69,7 +56,7 @@ func (c *counter) advance(db *snapshot, meter anchor.Meter, ids []int64) {
 		if budget -= r.size + 4*framingBytes; budget < 0 && len(raws) > 0 {
 			break
 		}
-		raw, extra := r.split(meter)
+		raw, extra := db.split(r, meter)
 		raws, extras = append(raws, raw), append(extras, extra)
 	}
 	messages, _ := meter.MeasureAll(raws)
@@ -87,7 +74,7 @@ func (c *counter) sample(db *snapshot, meter anchor.Meter, ids []int64) {
 	for ; c.next+rows < len(ids) && size < catchUpBudget/4; rows++ {
 		r := db.head(ids[c.next+rows])
 		if size += r.size + framingBytes; rows%sampleGap == 0 {
-			raw, extra := db.row(ids[c.next+rows]).split(meter)
+			raw, extra := db.split(db.row(r.id), meter)
 			addTokens(&batch, meter.Measure(raw))
 			addTokens(&batch, extra)
 			read += r.size + framingBytes
@@ -103,43 +90,8 @@ func (c *counter) append(message anchor.Message, rows int) {
 	c.next += rows
 }
 
-// scaled returns a rough message that is m's size times a fraction.
-func scaled(m anchor.Message, times, over int) anchor.Message {
-	return anchor.Message{Role: anchor.Tool, Text: m.Text * times / over, Wide: m.Wide * times / over, Fixed: m.Fixed * times / over, Rough: true}
-}
-
-// split returns the row as a message for the meter, and the price of what that
-// leaves out: images, and text so long that it should not be copied as JSON.
-func (r row) split(meter anchor.Meter) (raw []byte, extra anchor.Message) {
-	content := r.sent()
-	if text, _ := content.(string); len(text) > exactBytes {
-		content, extra = nil, meter.Text(anchor.Tool, text)
-	} else if r.oversized() {
-		extra = anchor.Message{Text: r.size / 4, Rough: true}
-	}
-	extra.Fixed += imageTokens * r.flattenedImages()
-	out := bytes.NewBuffer(make([]byte, 0, min(r.size+r.size/8, exactBytes)+4*framingBytes))
-	encoder{out}.object(member{"content", content}, member{"reasoning", r.reasoning}, member{"role", r.role}, member{"tool_calls", r.toolCalls})
-	return out.Bytes(), extra
-}
-
 // folded is how many more rows the ledger stands for than it has messages.
 func (c *counter) folded() int { return c.next - c.first - c.ledger.Len() }
-
-func addTokens(sum *anchor.Message, m anchor.Message) {
-	sum.Text, sum.Wide, sum.Fixed = sum.Text+m.Text, sum.Wide+m.Wide, sum.Fixed+m.Fixed
-	sum.Rough = sum.Rough || m.Rough
-}
-
-func (r row) flattenedImages() (n int) {
-	text, _ := r.content.(string)
-	for line := range strings.SplitSeq(text, "\n") {
-		if line == imagePlaceholder {
-			n++
-		}
-	}
-	return n
-}
 
 // addSystemPrompt counts what an estimate needs besides the rows, where it is stored.
 func (c *counter) addSystemPrompt(db *snapshot, meter anchor.Meter, session string) {

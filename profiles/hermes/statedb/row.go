@@ -10,14 +10,17 @@ import (
 
 const (
 	// maxRowBytes bounds the text that is loaded from one row. A larger one is
-	// priced by its size and has no fingerprint. Hermes cuts tool output far shorter.
-	maxRowBytes = 2 << 20
+	// priced from excerpts and has no fingerprint. Hermes cuts tool output far shorter.
+	maxRowBytes = 1 << 20
 	// rowOverhead is what fetching a row costs, in bytes of text read.
 	rowOverhead = 512
+	// encodedPrefix introduces content that is stored as JSON.
+	encodedPrefix = "\x00json:"
 )
 
 // A row is a message as stored. Values are decoded JSON, and nil for NULL.
 type row struct {
+	id                  int64
 	role                string
 	content, apiContent any
 	toolCallID          any
@@ -38,7 +41,7 @@ func (db *snapshot) head(id int64) (r row) {
 			coalesce(octet_length({messages.api_content}), 0) + coalesce(octet_length({messages.tool_calls}), 0) +
 			coalesce(octet_length({messages.reasoning_content}), octet_length({messages.reasoning}), 0)
 		FROM messages WHERE id = ?`, id) {
-		r.role, r.size = head.ColumnText(0), head.ColumnInt(1)
+		r = row{id: id, role: head.ColumnText(0), size: head.ColumnInt(1)}
 	}
 	return r
 }
@@ -76,7 +79,7 @@ func nullableText(row *sqlite3.Stmt, column int) any {
 // decodeContent undoes the prefix under which Hermes stores content that is not plain text.
 func decodeContent(stored any) any {
 	text, _ := stored.(string)
-	if encoded, ok := strings.CutPrefix(text, "\x00json:"); ok {
+	if encoded, ok := strings.CutPrefix(text, encodedPrefix); ok {
 		return decodeJSON(encoded)
 	}
 	return stored
