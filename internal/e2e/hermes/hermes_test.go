@@ -102,6 +102,21 @@ func TestPluginAddsWhatTheDatabaseLacks(t *testing.T) {
 	r.AwaitStatus(session, func(s ipc.Status) bool { return !s.Live })
 }
 
+func TestPluginCarriesTheWindowIntoAChildSession(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Start()
+	withPlugin(t, r).Do(`fire("post_compaction", session_id="unseen")
+		fire("post_api_request", usage={"prompt_tokens": 97_000}, context_length=128_000, **route)
+		fire("post_compaction", session_id="child", old_session_id="s")`)
+	r.AwaitStatus(ipc.Selector{Cwd: r.Path("project")}, func(s ipc.Status) bool {
+		return s.Session == "child" && s.Others == 0 && s.Window.Tokens == 128_000
+	})
+	if sessions := r.OK("sessions"); strings.Contains(sessions, "unseen") {
+		t.Errorf("a compaction made a session up:\n%s", sessions)
+	}
+}
+
 func TestPluginSendsNoMessageText(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -161,6 +161,7 @@ class Session:
     def __init__(self) -> None:
         """Start with nothing known."""
         self.route: Params = {}
+        self.place: Params = {}
         self.window: int | None = None
         self.request_bytes: int | None = None
         self.tool_count = 0
@@ -211,9 +212,17 @@ class Reporter:
 
     def post_compaction(self, event: Params) -> list[Call]:
         """Report that the history was rewritten, in place or into a child session."""
-        if event.get("old_session_id") not in (None, "", event["session_id"]):
-            return self.on_session_reset(event)
-        return [("session.messages", {"session": event["session_id"], "at": 0, "messages": []})]
+        session_id = event["session_id"]
+        old_id = event.get("old_session_id") or session_id
+        before = self._sessions.get(old_id)
+        calls = self._close(old_id) if old_id != session_id else []
+        if before is None:
+            return calls
+        # This event names no route or platform. A child goes on with its parent's.
+        self._sessions[session_id] = before
+        _, opening = self._open(event | before.route | {"place": before.place})
+        emptied = {"session": session_id, "at": 0, "messages": []}
+        return [*calls, *opening, ("session.messages", emptied)]
 
     def on_session_finalize(self, event: Params) -> list[Call]:
         """Close a session that is torn down; on_session_end fires after every turn."""
@@ -240,8 +249,9 @@ class Reporter:
         if route != session.route:
             session.route, session.window = route, None
         session.window = count(event.get("context_length")) or session.window
+        session.place = event["place"]
         params = {"session": session_id, "agent": "hermes", "agent_window": session.window}
-        return session, [("session.open", params | event["place"] | route)]
+        return session, [("session.open", params | session.place | route)]
 
 
 def register(ctx: Context) -> None:
