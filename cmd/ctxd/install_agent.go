@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ctxd-project/ctxd/profiles/hermes"
+	"github.com/ctxd-project/ctxd/profiles/lastgood"
 	"github.com/ctxd-project/ctxd/profiles/yamldoc"
 	"github.com/ctxd-project/ctxd/profiles/yamledit"
 )
@@ -25,7 +26,7 @@ func (a *app) agentHome(target string) (string, error) {
 	dir := cmp.Or(a.selector().Home, hermes.Agent{}.Homes(a.env)[0])
 	home := hermes.Agent{}.Open(dir, a.env)
 	defer home.Close()
-	profile := home.Profile(noWatch{})
+	profile := home.Profile(lastgood.Unwatched{})
 	if a.flags.Profile == "" {
 		return cmp.Or(profile.Active, dir), nil
 	}
@@ -34,11 +35,6 @@ func (a *app) agentHome(target string) (string, error) {
 	}
 	return "", fmt.Errorf("there is no Hermes profile named %q, only: %s", a.flags.Profile, strings.Join(slices.Sorted(maps.Keys(profile.Named)), ", "))
 }
-
-type noWatch struct{}
-
-func (noWatch) File(string) {}
-func (noWatch) Dir(string)  {}
 
 // hermesPlugins implements [packaging.PluginList].
 type hermesPlugins struct{}
