@@ -84,7 +84,7 @@ func (d *daemon) checkHomes() []ipc.Check {
 	homes := d.homes.all()
 	for _, dir := range slices.Sorted(maps.Keys(homes)) {
 		state := homes[dir].state.Load()
-		if state.aliasOf != "" {
+		if mistyped := !state.profile.Exists && homes[dir].claimed == nil && state.agent != ""; state.aliasOf != "" || mistyped {
 			continue
 		}
 		var findings []resolver.Note
@@ -124,13 +124,20 @@ func checkRoute(answers []*answer) ipc.Check {
 	check := newCheck("route", render.Route(window.Route)+" in "+window.Route.Home+": "+render.Window(window.Limit))
 	for _, a := range answers {
 		for _, finding := range routeFindings(a) {
-			if !slices.ContainsFunc(check.Findings, func(said ipc.Note) bool { return said.Code == finding.Code }) {
+			if !hasNote(check.Findings, finding.Code) {
 				check.Findings = append(check.Findings, finding)
 			}
 		}
 	}
 	return check
 }
+
+func hasNote(notes []ipc.Note, code string) bool {
+	return slices.ContainsFunc(notes, func(n ipc.Note) bool { return n.Code == code })
+}
+
+// demanding is the rules of an agent that will not start on too small a window.
+type demanding interface{ Minimum(resolver.Route) int }
 
 func routeFindings(a *answer) (findings []ipc.Note) {
 	window, route := a.status.Window, a.resolution.Route
@@ -153,8 +160,12 @@ func routeFindings(a *answer) (findings []ipc.Note) {
 	if window.Source == string(resolver.Pinned) && known.Source != resolver.Fallback && threshold*earlyFactor < known.Tokens && window.Tokens < known.Tokens {
 		add("compress_early", fmt.Sprintf("the pin makes compression come at %s tokens, though the model serves %s", render.Count(threshold), render.Count(known.Tokens)), "pin")
 	}
-	said := slices.ContainsFunc(findings, func(n ipc.Note) bool { return n.Code == resolver.NoteWindowTooLarge })
-	if overflows := a.knowledge.Window.Overflows; overflows > 1 && !said {
+	if agent, ok := a.home.profile.Rules.(demanding); ok && window.Source != string(resolver.Pinned) && !hasNote(findings, resolver.NoteAgentWindowHigh) {
+		if least := agent.Minimum(route); window.Tokens < least {
+			add("window_too_small", fmt.Sprintf("%s needs a window of %s or more; raise the server's context length or choose another model, then probe again", a.home.agent, render.Count(least)), "probe")
+		}
+	}
+	if overflows := a.knowledge.Window.Overflows; overflows > 1 && !hasNote(findings, resolver.NoteWindowTooLarge) {
 		add("length_rejections", fmt.Sprintf("the provider rejected %d prompts as too long without naming its limit, so the window may be smaller than %s", overflows, render.Count(window.Tokens)), "probe")
 	}
 	return findings

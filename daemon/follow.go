@@ -117,6 +117,7 @@ func (f *follower) replaceCopy(s *session, view *sessionView, next *followed) {
 	view.followed = slices.MinFunc(s.copies, func(a, b *followed) int {
 		return cmp.Or(b.LastActive.Compare(a.LastActive), cmp.Compare(a.by.home.dir, b.by.home.dir))
 	})
+	view.readerCounted = view.readerCounted || view.followed.Tally.Prompt > 0
 	if old.followed != nil && old.followed.Route == view.followed.Route {
 		return
 	}

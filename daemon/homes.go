@@ -217,7 +217,7 @@ func (d *daemon) absolute(field, path string) (string, error) {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		path = d.Env.UserHome + path[1:]
 	}
-	if !filepath.IsAbs(path) {
+	if !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
 		return "", ipc.Errorf(ipc.CodeInvalidParams, "%s must be an absolute path", field)
 	}
 	return filepath.Clean(path), nil

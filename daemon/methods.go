@@ -119,13 +119,13 @@ func (d *daemon) status(ctx context.Context, _ *ipc.Call, q ipc.Query) ([]byte, 
 	return d.statusOf(a, q), nil
 }
 
-func (d *daemon) listSessions(ctx context.Context, _ *ipc.Call, q ipc.Query) ([]byte, error) {
+func (d *daemon) listSessions(ctx context.Context, call *ipc.Call, q ipc.Query) ([]byte, error) {
 	if err := checkQuery(q); err != nil {
 		return nil, err
 	}
 	q.All = true
 	d.prepare(patienceOf(ctx, q), q)
-	return d.appendSessions(nil, q.Format), nil
+	return d.appendSessions(call.Scratch(), q.Format), nil
 }
 
 func diagnose(_ context.Context, _ *ipc.Call, p ipc.ErrorParams) (ipc.Diagnosis, error) {

@@ -104,7 +104,8 @@ func (s *scout) probeNow(ctx context.Context, _ *ipc.Call, params ipc.ProbeParam
 		}
 	}
 	if err != nil {
-		return none, &ipc.Error{Code: ipc.CodeFailed, Message: err.Error(), Data: &ipc.ErrorData{Fix: fixOf(err)}}
+		failure := a.home.aim(resolver.Note{Message: err.Error(), Fix: fixOf(err)}, target.Route)
+		return none, &ipc.Error{Code: ipc.CodeFailed, Message: failure.Message, Data: &ipc.ErrorData{Fix: failure.Fix}}
 	}
 	if a, err = s.d.pick(atOnce(), q); err != nil {
 		return none, err

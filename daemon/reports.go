@@ -39,6 +39,9 @@ func measure(r *reporting, messages ipc.Messages) ([]anchor.Message, func(contex
 }
 
 func (d *daemon) reportMessages(ctx context.Context, call *ipc.Call, params ipc.MessagesParams) ([]byte, error) {
+	if params.Messages == nil && params.At == nil {
+		return nil, ipc.Errorf(ipc.CodeInvalidParams, "messages is missing") // a misspelt name would lose them unnoticed
+	}
 	return asStatus(d.applyReport(ctx, params.Session, func(r *reporting) error {
 		length := r.ledger.Len()
 		at := *cmp.Or(params.At, &length)
@@ -89,6 +92,9 @@ func (d *daemon) reportUsage(ctx context.Context, _ *ipc.Call, params ipc.UsageP
 		usage.MayCut = usage.MayCut || d.servedByOllama(r)
 		r.ledger.Answered(params.RequestBytes)
 		r.ledger.Observe(usage, measured...)
+		if read := r.view.read(); read != nil && usage.Prompt > 0 {
+			r.report.ReaderMessages, r.view.readerCounted = read.Tally.Messages, read.Tally.Prompt > 0
+		}
 		d.learnFromResponse(r.view, r.route, usage.Prompt, params.RequestBytes)
 		return nil
 	})

@@ -123,7 +123,7 @@ func (k *keeper) fetch(id string) {
 		return err
 	})
 	for _, stored := range decodeAll[report](records) {
-		_, _ = k.d.editSession(id, func(s *session, view *sessionView) error {
+		_, _ = k.d.editSession(id, func(_ *session, view *sessionView) error {
 			if view.reported == nil {
 				k.d.resume(view, stored)
 			}

@@ -56,7 +56,7 @@ INSERT INTO route VALUES ('"@HOME" "" "rest" ""', '{
 	"bytes": {"rejected": 7000}}');
 INSERT INTO session VALUES ('rest', '{
 	"id": "rest", "asked": {}, "route": {"home": "@HOME", "model": "rest"}, "agent_window": 9000, "last_active": "@NOW", "closed": true,
-	"cited": {"tokens": 8000, "input_only": true}, "refused": {"at": "@NOW", "prompt": 1},
+	"cited": {"tokens": 8000, "input_only": true}, "refused": {"at": "@NOW", "prompt": 1}, "reader_messages": 1,
 	"head": {
 		"anchor": {"prompt": 1, "completion": 1, "reasoning": 1, "may_cut": true, "given": true, "unverified": true, "shifted": true,
 			"short": true, "loop": {"likely": 1, "at_most": 1}},
@@ -91,7 +91,7 @@ func TestStateOfVersion1OpensWhole(t *testing.T) {
 		}
 	}
 	check("as stored")
-	send(t, d.reportMessages, rig.Appending("s"))
+	send(t, d.reportMessages, ipc.MessagesParams{Session: "s", Messages: ipc.Messages{}})
 	check("rebuilt from its history")
 
 	// A route's key is part of the schema too: another would leave two rows.

@@ -37,8 +37,11 @@ type sessionView struct {
 	followed *followed
 	// outdated says that the reader has seen a switch of model since the last report.
 	outdated bool
-	cited    resolver.Limit // by a rejection that this session met
-	live     bool
+	// readerCounted says that the reader has had an anchor since the last usage.
+	// If it has none now, the history was rewritten, and that usage is void.
+	readerCounted bool
+	cited         resolver.Limit // by a rejection that this session met
+	live          bool
 }
 
 // report is what a client has said of a session: counts, never text. Its JSON
@@ -57,9 +60,11 @@ type report struct {
 	Closed      bool           `json:"closed,omitempty"`
 	Cited       citedLimit     `json:"cited,omitzero"`
 	Refused     refusal        `json:"refused,omitzero"`
-	Head        anchor.Head    `json:"head"`
-	Tally       anchor.Tally   `json:"tally"`
-	Plan        *anchor.Plan   `json:"plan,omitempty"`
+	// ReaderMessages is the length of the reader's history at the last usage.
+	ReaderMessages int          `json:"reader_messages,omitempty"`
+	Head           anchor.Head  `json:"head"`
+	Tally          anchor.Tally `json:"tally"`
+	Plan           *anchor.Plan `json:"plan,omitempty"`
 }
 
 // citedLimit is a [resolver.Limit] as it is stored.
@@ -122,6 +127,11 @@ func (v *sessionView) tally() anchor.Tally {
 		return v.reported.Tally
 	}
 	tally := v.followed.Tally
+	if v.reportCountsBetter() {
+		counted := v.reported.Tally
+		// What was appended since is in the files, but not where it begins.
+		tally = anchor.Tally{State: anchor.Unverified, Prompt: counted.Prompt, Completion: counted.Completion, Messages: tally.Messages}
+	}
 	if v.reported != nil && !v.outdated && !v.movedOn() {
 		reported := v.reported.Tally
 		tally.Overflow = tally.Overflow || reported.Overflow
@@ -130,6 +140,14 @@ func (v *sessionView) tally() anchor.Tally {
 		tally.Bytes = max(tally.Bytes, reported.Bytes)
 	}
 	return tally
+}
+
+// reportCountsBetter reports whether the files hold no provider's count while a
+// report does, for a history that has neither shrunk since nor outgrown it.
+func (v *sessionView) reportCountsBetter() bool {
+	read, r := v.followed.Tally, v.reported
+	return r != nil && read.Prompt == 0 && r.Tally.Prompt > 0 && !v.readerCounted && read.Messages >= r.ReaderMessages &&
+		read.Used(anchor.Ratio{}) < r.Tally.Prompt+r.Tally.Completion
 }
 
 // movedOn reports whether the reader has seen a response or a compaction since

@@ -75,9 +75,11 @@ func waitUpTo(ctx context.Context, limit time.Duration) *patience {
 	return &patience{ctx: ctx, until: time.Now().Add(limit)}
 }
 
-// awaitFirst reports whether a first reading, begun at the given time, is done.
-func (p *patience) awaitFirst(began time.Time, done <-chan struct{}) bool {
-	return isClosed(done) || !p.never && await(p.ctx, maxTime(p.until, began.Add(firstRead)), done)
+// awaitFirst waits for a first reading that began at the given time.
+func (p *patience) awaitFirst(began time.Time, done <-chan struct{}) {
+	if !p.never && !isClosed(done) {
+		await(p.ctx, maxTime(p.until, began.Add(firstRead)), done)
+	}
 }
 
 func isClosed(c <-chan struct{}) bool {

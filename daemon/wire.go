@@ -79,6 +79,6 @@ func wirePlan(p *anchor.Plan) *ipc.Plan {
 func wireDiagnosis(d rejection.Diagnosis) ipc.Diagnosis {
 	return ipc.Diagnosis{
 		Kind: string(d.Kind), LimitTokens: d.LimitTokens, LimitBytes: d.LimitBytes,
-		Scope: string(d.Scope), Action: string(d.Action), Advice: d.Advice,
+		Scope: string(d.Scope), Action: d.Action, Advice: d.Advice,
 	}
 }

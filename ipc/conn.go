@@ -29,6 +29,15 @@ func (c *Call) Keepable() bool { return len(c.params) > bufferSize }
 // Size is the length of the call's params in bytes.
 func (c *Call) Size() int { return len(c.params) }
 
+// Scratch returns an empty buffer to build a result in, which spares the
+// collector. It is valid until the handler returns its result.
+func (c *Call) Scratch() []byte {
+	if c.conn.scratch == nil {
+		c.conn.scratch = make([]byte, 0, 4*bufferSize)
+	}
+	return c.conn.scratch
+}
+
 // Notify sends a notification ahead of the call's result.
 func (c *Call) Notify(method string, params any) error {
 	encoded, err := json.Marshal(params)
@@ -48,9 +57,10 @@ type conn struct {
 	socket *net.UnixConn
 
 	// Owned by the goroutine that runs serve.
-	call   Call
-	reply  []byte
-	stream *Stream
+	call    Call
+	reply   []byte
+	scratch []byte
+	stream  *Stream
 
 	writing sync.Mutex // keeps replies and notifications whole
 }

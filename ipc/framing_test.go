@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -38,6 +39,29 @@ func TestLinesSurviveAnyChunking(t *testing.T) {
 			t.Fatalf("at the end: %v, with %d bytes held", err, b.held.Load())
 		}
 	})
+}
+
+func TestLineThatStallsIsRefusedAndTheNextIsRead(t *testing.T) {
+	var b budget
+	lines := newLineReader(noDeadline{io.MultiReader(
+		strings.NewReader(strings.Repeat("x", 2*bufferSize)), &timesOutOnce{}, strings.NewReader("the rest\nnext\n"),
+	)}, &b)
+	if _, err := lines.next(); !errors.Is(err, errTooSlow) || b.held.Load() != 0 {
+		t.Fatalf("%v, with %d bytes held", err, b.held.Load())
+	}
+	if line, err := lines.next(); err != nil || string(line) != "next\n" {
+		t.Fatalf("%q, %v", line, err)
+	}
+}
+
+type timesOutOnce struct{ done bool }
+
+func (r *timesOutOnce) Read([]byte) (int, error) {
+	if r.done {
+		return 0, io.EOF
+	}
+	r.done = true
+	return 0, os.ErrDeadlineExceeded
 }
 
 func TestHugeLinesCannotShutOutOrdinaryOnes(t *testing.T) {

@@ -118,7 +118,7 @@ func (m *Messages) UnmarshalJSON(data []byte) (err error) {
 	if !list.IsArray() && list.Type != gjson.Null {
 		return errors.New("messages must be a list")
 	}
-	if list.Type == gjson.Null {
+	if *m = (Messages{}); list.Type == gjson.Null { // given, unlike a nil one
 		return nil
 	}
 	list.ForEach(func(_, message gjson.Result) bool {

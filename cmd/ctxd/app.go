@@ -23,6 +23,7 @@ const freshMS = 1000
 type app struct {
 	in          io.Reader
 	out, errOut io.Writer
+	outErr      error // from printf, so that output lost to a full disk is no success
 	colour      bool
 	env         profiles.Env
 

@@ -26,6 +26,9 @@ func main() {
 	app := newApp()
 	err := newRootCommand(app).ExecuteContext(context.Background())
 	if err == nil {
+		err = app.outErr
+	}
+	if err == nil {
 		return
 	}
 	status, said := errors.AsType[exitStatus](err)

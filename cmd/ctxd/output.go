@@ -55,7 +55,9 @@ func (a *app) printf(format string, args ...any) {
 			args[i] = ipc.Printable(text)
 		}
 	}
-	fmt.Fprintf(a.out, format, args...)
+	if _, err := fmt.Fprintf(a.out, format, args...); err != nil {
+		a.outErr = err
+	}
 }
 
 // printRows writes labelled values in two columns, leaving out empty ones.

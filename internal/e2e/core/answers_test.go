@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"syscall"
@@ -179,8 +181,8 @@ func TestBadReportChangesNothing(t *testing.T) {
 	if *refusal.Data.Messages != 2 {
 		t.Fatalf("%+v", refusal)
 	}
-	for _, params := range []string{`{"session":"s","messages":"hello"}`, `{"session":"s","messages":[{},7]}`, `{"session":"s","at":-1}`, `{"messages":[]}`, `{"session":7}`} {
-		wantCode(t, r.TryCall("session.messages", ipc.Raw(params), nil), ipc.CodeInvalidParams)
+	for _, params := range []string{`{"session":"s","messages":"hello"}`, `{"session":"s","messages":[{},7]}`, `{"session":"s","at":-1}`, `{"messages":[]}`, `{"session":7}`, `{"session":"s","message":[{}]}`} {
+		_ = wantCode(t, r.TryCall("session.messages", ipc.Raw(params), nil), ipc.CodeInvalidParams)
 	}
 	if after := r.Status(ipc.Selector{Session: "s"}); after.Anchor.Used != before.Anchor.Used || after.Anchor.Messages != 2 {
 		t.Fatalf("%+v became %+v", before.Anchor, after.Anchor)
@@ -249,6 +251,9 @@ func TestFixAimsAtTheProfileItIsAbout(t *testing.T) {
 	if r.Read(".hermes/profiles/work/config.yaml") != unknownOnBedrock {
 		t.Fatal("the fix changed the active profile")
 	}
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	rig.Contains(t, r.Ctxd("probe", "--profile", "default", "--base-url", server.URL, "--provider", "custom", "m").Stderr, "try: ctxd pin", "--profile default")
 }
 
 func TestDoctorFindsAndFixes(t *testing.T) {
@@ -276,7 +281,8 @@ func TestDoctorSeesEverySessionAndGivesEachFindingAFix(t *testing.T) {
 		r.Report("session.open", ipc.OpenParams{Selector: ipc.Selector{Session: id, Provider: "anthropic", Model: "claude-opus-5"}, AgentWindow: believed})
 	}
 	onOpus("mistaken", 2_000_000)
-	onOpus("later", 1_000_000)
+	r.Report("session.open", ipc.OpenParams{Selector: ipc.Selector{Session: "small", Provider: "custom", Model: "m"}})
+	r.Call("session.error", ipc.ErrorParams{Session: "small", Status: 400, Body: "maximum context length is 8192 tokens"}, nil)
 	rig.Must(t, os.RemoveAll(r.Path(".local")))
 	r.Write(".local", "in the way")
 	onOpus("later", 1_000_000)
@@ -291,7 +297,7 @@ func TestDoctorSeesEverySessionAndGivesEachFindingAFix(t *testing.T) {
 			}
 		}
 	}
-	rig.Contains(t, codes, "config_error", "agent_window_high", "state_memory")
+	rig.Contains(t, codes, "config_error", "agent_window_high", "window_too_small", "state_memory")
 }
 
 func TestOwnConfigBehindASymlinkIsOneHome(t *testing.T) {

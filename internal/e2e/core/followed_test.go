@@ -114,3 +114,19 @@ func TestClonedHomeDoesNotTakeASessionAway(t *testing.T) {
 	rig.Must(t, os.Remove(c.Path(r.Path(".claude"))))
 	r.AwaitStatus(followed, func(s ipc.Status) bool { return s.Anchor.Used == 30_000 && s.Window.Route.Home == clone })
 }
+
+func TestReportedUsageStandsInWhileTheFilesHoldNone(t *testing.T) {
+	r, _ := withFallbackHome(t)
+	c := claudeSession{scribe.NewClaude(followed.Session, r.Mkdir("app")), r}
+	r.Write(c.Path(r.Path(".claude")), c.User("Hello."))
+	r.Status(followed)
+	if a := r.Report("session.usage", rig.Usage(c.ID, 50_000, 0)).Anchor; a.Used != 50_000 || a.State != "unverified" {
+		t.Fatalf("%+v", a)
+	}
+	c.add(c.Reply(51_000, 0))
+	wantLine(t, r.Status(followed), "ctx 51K/200K 25%")
+	c.add(c.Compaction(3000))
+	if a := r.Status(followed).Anchor; a.Used > 45_000 {
+		t.Fatalf("the reported count outlived a compaction: %+v", a)
+	}
+}
