@@ -19,8 +19,8 @@ lint:
 # The peers run with no network at all.
 bench:
 	npm install --silent --prefix $(TOOLS)/peers $(PEERS)
-	PATH="$$(.ci/tools):$$PATH" CTXD_TEST_HOSTS=1 CTXD_PEERS=$(TOOLS)/peers/node_modules \
-		go test -exec 'unshare --net --map-root-user' -p 1 -run '^$$' -bench . -benchtime 1x -timeout 1h ./internal/bench ./internal/e2e/widgets
+	CTXD_PEERS=$(TOOLS)/peers/node_modules go test -exec 'unshare --net --map-root-user' -run '^$$' -bench . -benchtime 1x -timeout 1h ./internal/bench
+	PATH="$$(.ci/tools):$$PATH" CTXD_TEST_HOSTS=1 go test -run '^$$' -bench . ./internal/e2e/widgets
 	go run ./internal/bench/accuracy
 
 # The fault tests at full length: 200 kills, and ten minutes of load.

@@ -3,6 +3,7 @@ package rig
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,6 +36,9 @@ var build = sync.OnceValues(func() (string, error) {
 	if dir := os.Getenv("CTXD_TEST_BIN"); dir != "" {
 		return dir, nil
 	}
+	if err := touchSources(); err != nil {
+		return "", err
+	}
 	version, err := goTool("list", "-export", "-f", "{{.BuildID}}", "./cmd/...")
 	if err != nil {
 		return "", err
@@ -53,6 +57,18 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	return dir, os.Rename(dir+".new", dir)
 })
+
+// touchSources lists every directory of the checkout. `go test` reuses a result
+// until something that the test process itself looked at changes, and it cannot
+// see what a child `go build` reads.
+func touchSources() error {
+	return filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules") {
+			return fs.SkipDir
+		}
+		return err
+	})
+}
 
 func goTool(args ...string) ([]byte, error) {
 	cmd := exec.Command("go", args...)
