@@ -57,7 +57,7 @@ func (c *catalogCopy) look(look profiles.Look) time.Duration {
 	pass := lastgood.Pass{Watch: look, Now: look.Now}
 	if read := c.file.Read(&pass); pass.Changed {
 		c.current.Store(read)
-		c.d.subscribers.wake.ring()
+		c.d.subscribers.changed()
 		for _, note := range pass.Notes {
 			c.d.Log.Warn("cannot read the catalogue", "cause", note.Message)
 		}

@@ -89,7 +89,7 @@ func newDaemon(ctx context.Context, opts Options) *daemon {
 	d.ctx, d.stop = context.WithCancelCause(ctx)
 	d.trimming = time.AfterFunc(trimDelay, debug.FreeOSMemory)
 	d.subscribers = newSubscribers(d)
-	d.notices.changed = d.subscribers.wake.ring
+	d.notices.changed = d.subscribers.changed
 	d.scout = newScout(d)
 	d.catalog = newCatalogCopy(d)
 	d.sessions = newSessions(opts.Env.UserHome)

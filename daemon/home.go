@@ -97,7 +97,7 @@ func (h *home) publish(change func(*homeFacts)) {
 	next := &homeState{homeFacts: h.state.Load().homeFacts}
 	change(&next.homeFacts)
 	h.state.Store(next)
-	h.d.subscribers.wake.ring()
+	h.d.subscribers.changed()
 }
 
 func (h *home) publishProfile(profile *profiles.Profile, change func(*homeFacts)) {

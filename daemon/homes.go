@@ -167,7 +167,7 @@ func (hs *homes) choose(p *patience, sel ipc.Selector) (*home, error) {
 func (hs *homes) settle() {
 	hs.lookForSessions(waitUpTo(hs.d.ctx, stallLimit), nil)
 	close(hs.settled)
-	hs.d.subscribers.wake.ring()
+	hs.d.subscribers.changed()
 }
 
 // lookForSessions waits until every home's sessions have been read: for the

@@ -64,7 +64,7 @@ func (k *keeper) close() {
 	k.gate.Lock()
 	k.stopping = true
 	k.gate.Unlock()
-	if !k.healthy() {
+	if k.saveRoutes(); !k.healthy() {
 		_ = k.restore() // it logs a failure
 	}
 	k.recovering.Lock()
@@ -89,7 +89,15 @@ func (k *keeper) admit(change func() error) error {
 	if k.stopping {
 		return errStopping
 	}
+	defer k.saveRoutes()
 	return change()
+}
+
+// saveRoutes saves what routes have learned, unless that is up to a recovery.
+func (k *keeper) saveRoutes() {
+	if k.healthy() {
+		k.d.routes.catchUp()
+	}
 }
 
 // healthy reports whether the store holds everything.

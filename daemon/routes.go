@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ctxd-project/ctxd/resolver"
 )
@@ -12,6 +13,9 @@ import (
 // maxRoutes bounds the routes that are remembered. Past it, the one that has
 // gone longest without news is forgotten.
 const maxRoutes = 4096
+
+// saveDelay is how long a lesson that no client waits for stays unsaved.
+const saveDelay = 250 * time.Millisecond
 
 // routes holds each route's knowledge. A route's key includes its home, so one
 // profile's evidence never labels another's window.
@@ -21,6 +25,7 @@ type routes struct {
 
 	mu     sync.Mutex // orders the writers; held while saving
 	count  int
+	saving bool                    // saveLate is due
 	behind map[resolver.Route]bool // the store lacks these routes' latest state
 }
 
@@ -31,7 +36,9 @@ func (r *routes) get(route resolver.Route) *knowledge {
 	return unknownRoute
 }
 
-// learn publishes and saves whatever change makes of a route's knowledge.
+// learn publishes whatever change makes of a route's knowledge. Saving is left
+// to [keeper.admit] if a client waits for it, and else follows shortly: a status
+// line that has just brought in a new row must not wait for the disk.
 func (r *routes) learn(route resolver.Route, change func(*knowledge)) {
 	if route.Model == "" {
 		return
@@ -46,7 +53,17 @@ func (r *routes) learn(route resolver.Route, change func(*knowledge)) {
 	}
 	next.Route, next.At = route, now
 	r.putLocked(&next)
-	r.saveLocked(route)
+	if r.behind[route] = true; !r.saving {
+		r.saving = true
+		time.AfterFunc(saveDelay, r.saveLate)
+	}
+}
+
+func (r *routes) saveLate() {
+	r.mu.Lock()
+	r.saving = false
+	r.mu.Unlock()
+	r.d.keeper.saveRoutes()
 }
 
 // forget reports whether there was anything to forget.
@@ -67,7 +84,7 @@ func (r *routes) putLocked(k *knowledge) {
 		r.count--
 		r.saveLocked(stalest)
 	}
-	r.d.subscribers.wake.ring()
+	r.d.subscribers.changed()
 }
 
 func (r *routes) saveLocked(route resolver.Route) {

@@ -217,6 +217,6 @@ func (d *daemon) editSession(id string, edit func(*session, *sessionView) error)
 			d.scout.wake.ring()
 		}
 	}
-	d.subscribers.wake.ring()
+	d.subscribers.changed()
 	return s, err
 }

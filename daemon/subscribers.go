@@ -40,6 +40,16 @@ func newSubscribers(d *daemon) *subscribers {
 	return &subscribers{d: d, wake: newBell(), all: map[*subscriber]struct{}{}}
 }
 
+// changed says that any status may have changed. With nobody subscribed it
+// wakes no thread, which would cost a status line more than its own work.
+func (ss *subscribers) changed() {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if len(ss.all) > 0 {
+		ss.wake.ring()
+	}
+}
+
 // add returns the status now. No change falls between that and the first
 // notification, because the subscriber is looked at again once registered.
 func (ss *subscribers) add(ctx context.Context, call *ipc.Call, q ipc.Query) ([]byte, error) {

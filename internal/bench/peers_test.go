@@ -24,9 +24,9 @@ func BenchmarkStatusLine(b *testing.B) {
 		rounds int
 		argv   []string
 	}{
-		{"ccline", 60, []string{filepath.Join(modules, "@cometix/ccline-linux-x64/ccline")}},
-		{"ccusage", 5, []string{filepath.Join(modules, ".bin/ccusage"), "statusline", "--offline"}},
-		{"ccstatusline", 5, []string{filepath.Join(modules, ".bin/ccstatusline")}},
+		{"ccline", 100, []string{filepath.Join(modules, "@cometix/ccline-linux-x64/ccline")}},
+		{"ccusage", 3, []string{filepath.Join(modules, ".bin/ccusage"), "statusline", "--offline"}},
+		{"ccstatusline", 3, []string{filepath.Join(modules, ".bin/ccstatusline")}},
 	}
 	rig.Must(b, os.Chmod(peers[0].argv[0], 0o755)) // its package leaves that to an install script
 	ctxline, empty := install(b, "./cmd/ctxline"), install(b, "./internal/bench/empty")
@@ -52,7 +52,7 @@ func BenchmarkStatusLine(b *testing.B) {
 			lightest := int64(math.MaxInt64)
 			for i, peer := range peers {
 				var peak int64
-				times := race(peer.rounds, 1, ours, program(r, "", "", empty), func() time.Duration {
+				theirs := func() time.Duration {
 					grow()
 					took, output, state := timeRun(r, t.input(), peer.argv...)
 					if !strings.Contains(output, "Sonnet") {
@@ -60,19 +60,24 @@ func BenchmarkStatusLine(b *testing.B) {
 					}
 					peak = max(peak, state.SysUsage().(*syscall.Rusage).Maxrss)
 					return took
-				})
+				}
+				// Ours and the empty program each start on the caches that the peer left.
+				times := race(peer.rounds, 1, ours, theirs, program(r, "", "", empty), theirs)
 				lightest = min(lightest, peak)
-				reportRatio(b, peer.name+"/ours", times[2].median(), times[0].median())
+				reportRatio(b, peer.name+"/ours", times[1].median(), times[0].median())
 				if i == 0 {
 					reportTime(b, "median", times[0].median())
-					reportRatio(b, peer.name+"/empty", times[2].median(), times[1].median())
+					reportRatio(b, peer.name+"/empty", times[1].median(), times[2].median())
 				}
 			}
 			// Pending tool output brings in the tokenizer, as any real session does.
 			t.append(t.toolResult(60))
 			program(r, t.input(), "ctx ", ctxline, "--claude")()
 			b.ReportMetric(float64(d.Stat("VmHWM"))/1000, "daemon-peak-MB")
-			b.ReportMetric(float64(lightest)/1000, "lightest-peer-MB")
+			// A child's peak starts at ours, which hides a peer's on a small transcript.
+			if size.bytes == 100e6 {
+				b.ReportMetric(float64(lightest)/1000, "lightest-peer-MB")
+			}
 		})
 	}
 }

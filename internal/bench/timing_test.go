@@ -62,17 +62,17 @@ func install(b *testing.B, pkg string) string {
 // timeRun runs a program to its end. Its streams are files, so no goroutine of
 // ours competes with it.
 func timeRun(r *rig.Rig, stdin string, argv ...string) (took time.Duration, output string, state *os.ProcessState) {
-	in, err := os.Open(r.Write("stdin", stdin))
+	in, err := os.Open(r.Write("io/stdin", stdin))
 	rig.Must(r.T, err)
 	defer in.Close()
-	out, err := os.Create(r.Path("stdout"))
+	out, err := os.Create(r.Path("io/stdout"))
 	rig.Must(r.T, err)
 	defer out.Close()
 	cmd := r.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout = in, out
 	began := time.Now()
 	_ = cmd.Run() // callers judge by the output
-	return time.Since(began), r.Read("stdout"), cmd.ProcessState
+	return time.Since(began), r.Read("io/stdout"), cmd.ProcessState
 }
 
 // program is a job that runs a program and checks what it prints.
