@@ -63,5 +63,6 @@ func BenchmarkIdle(b *testing.B) {
 	before := cpu()
 	<-time.After(time.Minute)
 	reportTime(b, "cpu-a-minute", cpu()-before)
-	b.ReportMetric(float64(d.Stat("VmRSS"))/1000, "resident-MB")
+	b.ReportMetric(megabytes(d.Stat("VmRSS")), "resident-MB")
+	b.ReportMetric(megabytes(d.Stat("RssAnon")), "private-MB")
 }

@@ -95,7 +95,7 @@ func BenchmarkFollow(b *testing.B) {
 			}
 			reportTime(b, "write", race(20, 1, func() time.Duration { return grow(30) })[0].median())
 			grow(4000) // about 230 KB for the tokenizer
-			b.ReportMetric(float64(d.Stat("VmHWM"))/1000, "peak-MB")
+			b.ReportMetric(megabytes(d.Stat("VmHWM")), "peak-MB")
 		})
 	}
 }

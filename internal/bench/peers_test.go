@@ -73,10 +73,10 @@ func BenchmarkStatusLine(b *testing.B) {
 			// Pending tool output brings in the tokenizer, as any real session does.
 			t.append(t.toolResult(60))
 			program(r, t.input(), "ctx ", ctxline, "--claude")()
-			b.ReportMetric(float64(d.Stat("VmHWM"))/1000, "daemon-peak-MB")
+			b.ReportMetric(megabytes(d.Stat("VmHWM")), "daemon-peak-MB")
 			// A child's peak starts at ours, which hides a peer's on a small transcript.
 			if size.bytes == 100e6 {
-				b.ReportMetric(float64(lightest)/1000, "lightest-peer-MB")
+				b.ReportMetric(megabytes(int(lightest)), "lightest-peer-MB")
 			}
 		})
 	}

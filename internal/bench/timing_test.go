@@ -48,6 +48,8 @@ func reportRatio(b *testing.B, unit string, a, baseline time.Duration) {
 	b.ReportMetric(float64(a)/float64(baseline), unit)
 }
 
+func megabytes(kib int) float64 { return float64(kib) * 1024 / 1e6 }
+
 // install builds a program of this checkout as `go install` would.
 func install(b *testing.B, pkg string) string {
 	path := filepath.Join(b.TempDir(), filepath.Base(pkg))
