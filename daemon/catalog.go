@@ -42,7 +42,7 @@ type attempt struct {
 }
 
 func newCatalogCopy(d *daemon) *catalogCopy {
-	c := &catalogCopy{d: d, path: filepath.Join(xdgDir(d.Env, "XDG_CACHE_HOME", ".cache"), "ctxd", "models.json")}
+	c := &catalogCopy{d: d, path: filepath.Join(d.Env.XDGDir("XDG_CACHE_HOME", ".cache"), "ctxd", "models.json")}
 	c.file = lastgood.Catalog(c.path)
 	// Without the copy an answer is less sure and says so; it needs no note.
 	c.looker = d.newLooker(c.path, c.look, func(resolver.Note) {})

@@ -47,18 +47,11 @@ type Options struct {
 
 // StateDir returns the directory of the state file and the log.
 func StateDir(env profiles.Env) string {
-	return filepath.Join(xdgDir(env, "XDG_STATE_HOME", ".local/state"), "ctxd")
+	return filepath.Join(env.XDGDir("XDG_STATE_HOME", ".local/state"), "ctxd")
 }
 
 // LogPath returns the log of a daemon that was started on demand.
 func LogPath(env profiles.Env) string { return filepath.Join(StateDir(env), "daemon.log") }
-
-func xdgDir(env profiles.Env, variable, standard string) string {
-	if dir := env.Getenv(variable); filepath.IsAbs(dir) {
-		return dir
-	}
-	return filepath.Join(env.UserHome, standard)
-}
 
 type daemon struct {
 	Options

@@ -62,7 +62,7 @@ func (d *daemon) checkService() ipc.Check {
 		return newCheck("service", d.Version+", run by systemd")
 	}
 	detail := d.Version + ", started on demand"
-	enabled := filepath.Join(xdgDir(d.Env, "XDG_CONFIG_HOME", ".config"), "systemd/user/sockets.target.wants/ctxd.socket")
+	enabled := filepath.Join(d.Env.XDGDir("XDG_CONFIG_HOME", ".config"), "systemd/user/sockets.target.wants/ctxd.socket")
 	if _, err := os.Stat(enabled); err == nil {
 		return newCheck("service", detail, resolver.Note{Code: "service_bypassed", Message: "the systemd units are enabled, but this daemon was started by hand", Fix: "ctxd install systemd"})
 	}

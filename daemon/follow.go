@@ -81,7 +81,7 @@ func (f *follower) put(read profiles.Session) {
 		}
 	}
 	if next.realCwd == "" {
-		next.realCwd = realPath(read.Cwd)
+		next.realCwd = profiles.RealPath(read.Cwd)
 	}
 	_, _ = d.editSession(read.ID, func(s *session, view *sessionView) error {
 		old := view.followed

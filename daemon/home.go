@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -181,12 +180,9 @@ func (h *home) runAgent() {
 }
 
 func (h *home) identify() (profiles.Agent, identity) {
-	resolved, err := filepath.EvalSymlinks(h.dir)
-	if err != nil {
-		resolved = h.dir // it may appear later
-	}
+	resolved := profiles.RealPath(h.dir)
 	// ctxd's own directory is often a symlink into someone's dotfiles.
-	if own := h.d.homes.own.dir; resolved == realPath(own) {
+	if own := h.d.homes.own.dir; resolved == profiles.RealPath(own) {
 		resolved = own
 	}
 	agent := h.claimed

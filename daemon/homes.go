@@ -214,9 +214,7 @@ func (hs *homes) seek(p *patience, id string) {
 
 // absolute cleans a path that a client sent, without touching the disk.
 func (d *daemon) absolute(field, path string) (string, error) {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		path = d.Env.UserHome + path[1:]
-	}
+	path = d.Env.ExpandTilde(path)
 	if !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
 		return "", ipc.Errorf(ipc.CodeInvalidParams, "%s must be an absolute path", field)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func TestClockJumpsUnderARunningDaemon(t *testing.T) {
-	d := startInProcess(t, realPath(t.TempDir()), Agents()...)
+	d := startInProcess(t, profiles.RealPath(t.TempDir()), Agents()...)
 	session := ipc.Selector{Session: "s"}
 	jump := func(by time.Duration) {
 		d.skew.Add(int64(by))
@@ -53,7 +53,7 @@ func TestClockJumpsUnderARunningDaemon(t *testing.T) {
 }
 
 func TestReportThatMeetsAStoppingDaemonIsSavedOrRefusedWhole(t *testing.T) {
-	userHome, acknowledged := realPath(t.TempDir()), int64(0)
+	userHome, acknowledged := profiles.RealPath(t.TempDir()), int64(0)
 	for range 5 {
 		d := startInProcess(t, userHome, Agents()...)
 		if acknowledged > 0 {
@@ -108,7 +108,7 @@ func (brittleRules) Confirmed(route resolver.Route) []resolver.Evidence {
 }
 
 func TestPanicInBackgroundWorkCostsOnlyThatWork(t *testing.T) {
-	d := startInProcess(t, realPath(t.TempDir()), brittleAgent{})
+	d := startInProcess(t, profiles.RealPath(t.TempDir()), brittleAgent{})
 	// Opening it wakes the scout, which then meets the same bug as the report.
 	if d.guard("the report", func() { send(t, d.openSession, ipc.OpenParams{Selector: ipc.Selector{Session: "s", Model: "bad"}}) }) {
 		t.Fatal("the rules did not panic")

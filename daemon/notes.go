@@ -23,7 +23,7 @@ func (a *answer) windowNotes(shown resolver.Window, beliefNotes []resolver.Note,
 	if a.resolution.Route.Model == "" && shown.Source == resolver.Fallback {
 		return append(notes, resolver.Note{
 			Code:    "no_model",
-			Message: "no model is known here, so this is a fallback, not a detected limit; name one, or set model.default in " + a.home.profile.File,
+			Message: "no model is known here, so this is a " + resolver.FallbackWords + "; name one, or set model.default in " + a.home.profile.File,
 			Fix:     "ctxd window MODEL",
 		})
 	}

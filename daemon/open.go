@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctxd-project/ctxd/anchor"
 	"github.com/ctxd-project/ctxd/ipc"
+	"github.com/ctxd-project/ctxd/profiles"
 	"github.com/ctxd-project/ctxd/resolver"
 )
 
@@ -26,7 +27,7 @@ func (d *daemon) openSession(ctx context.Context, _ *ipc.Call, params ipc.OpenPa
 			return nil, err
 		}
 	}
-	realCwd := realPath(cwd) // before any lock is taken: the mount may hang
+	realCwd := profiles.RealPath(cwd) // before any lock is taken: the mount may hang
 	var named *home
 	if params.Home != "" || params.Profile != "" {
 		if named, err = d.homes.choose(waitUpTo(ctx, reportPatience), params.Selector); err != nil {

@@ -1,9 +1,7 @@
 package daemon
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -115,7 +113,7 @@ func (r *routes) adopt(stored []*knowledge) {
 func (r *routes) catchUp() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, route := range slices.Collect(maps.Keys(r.behind)) {
+	for route := range r.behind {
 		r.saveLocked(route)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/ctxd-project/ctxd/daemon/store"
 	"github.com/ctxd-project/ctxd/internal/rig"
 	"github.com/ctxd-project/ctxd/ipc"
+	"github.com/ctxd-project/ctxd/profiles"
 )
 
 // stateVersion1 is a state file as the first release writes it, with every name
@@ -68,7 +69,7 @@ INSERT INTO session VALUES ('rest', '{
 	"plan": {"drop": [{"message": 1, "images": 1, "bytes": 1}], "frees_bytes": 1, "fits": true}}');`
 
 func TestStateOfVersion1OpensWhole(t *testing.T) {
-	userHome := realPath(t.TempDir())
+	userHome := profiles.RealPath(t.TempDir())
 	path := userHome + "/.local/state/ctxd/state.db"
 	rig.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	db, err := sqlite3.Open(path)

@@ -33,20 +33,12 @@ type occupants struct {
 
 func newSessions(userHome string) *sessions {
 	return &sessions{
-		exactOnly: []string{"/", filepath.Clean(userHome), realPath(userHome)},
+		exactOnly: []string{"/", filepath.Clean(userHome), profiles.RealPath(userHome)},
 		byID:      map[string]*session{},
 		live:      map[*session]struct{}{},
 		byDir:     map[string]*occupants{},
 		sought:    map[string]time.Time{},
 	}
-}
-
-// realPath resolves symlinks where it can. It reads the disk.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-		return resolved
-	}
-	return path
 }
 
 // find returns the session with this ID, or nil.

@@ -36,7 +36,7 @@ func (*gatedHome) Sessions(profiles.Look) profiles.Update { return profiles.Upda
 func (*gatedHome) Close()                                 {}
 
 func TestStalledReadIsNotedAndHoldsUpNothing(t *testing.T) {
-	userHome, agent := realPath(t.TempDir()), gatedAgent{make(chan struct{})}
+	userHome, agent := profiles.RealPath(t.TempDir()), gatedAgent{make(chan struct{})}
 	d := startInProcess(t, userHome, agent)
 	codes := func(home string, freshMS int) (codes []string) {
 		a, err := d.query(t.Context(), ipc.Query{Selector: ipc.Selector{Home: userHome + home, Model: "claude-opus-5"}, FreshMS: freshMS})

@@ -73,6 +73,14 @@ type Session struct {
 	Facts any // immutable, and private to the agent's Rules
 }
 
+// FactsOf returns a session's private facts, or none if there is no session.
+func FactsOf[F any](s *Session) (facts F) {
+	if s != nil {
+		facts, _ = s.Facts.(F)
+	}
+	return facts
+}
+
 // A Rejection is a provider's error. Its body is read and then dropped, since
 // it may quote the conversation.
 type Rejection struct {

@@ -98,7 +98,7 @@ func (b Belief) window() Window {
 	case UserSet:
 		w.Source, w.Detail = Pinned, cmp.Or(b.Detail, "set in the settings of "+b.name())
 	case Guessed:
-		w.Source, w.Detail = Fallback, fallbackWords+": "+cmp.Or(b.Detail, b.name()+" is using its default")
+		w.Source, w.Detail = Fallback, FallbackWords+": "+cmp.Or(b.Detail, b.name()+" is using its default")
 	case Deliberate:
 		w.Source, w.Detail = Agent, cmp.Or(b.Detail, b.name()+" runs this model at this size")
 	}
@@ -116,7 +116,7 @@ func (b Belief) dispute(route Route, w Window) (Note, bool) {
 	}
 	claim := fmt.Sprintf("%s %s %s at %s tokens", b.name(), verb, route.Model, Commas(b.Tokens))
 	if b.Basis == Guessed {
-		claim += " (its " + fallbackWords + ")"
+		claim += " (its " + FallbackWords + ")"
 	}
 	claim += fmt.Sprintf(", but the window is %s (%s)", Commas(w.Tokens), w.Source)
 	fix := cmp.Or(b.Fix, route.command("pin", strconv.Itoa(w.Tokens)))

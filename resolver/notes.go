@@ -7,8 +7,8 @@ import (
 	"github.com/ctxd-project/ctxd/resolver/bedrock"
 )
 
-// fallbackWords go wherever a default is shown at length, so that it is never mistaken for a measurement.
-const fallbackWords = "fallback, not a detected limit"
+// FallbackWords go wherever a default is shown at length, so that it is never mistaken for a measurement.
+const FallbackWords = "fallback, not a detected limit"
 
 // repeatedOverflows is how many numberless overflows condemn a guessed window. One may be a single huge paste.
 const repeatedOverflows = 2
@@ -53,7 +53,7 @@ func fallbackNote(route Route, l Learned) Note {
 	}
 	return Note{
 		Code:    NoteFallback,
-		Message: fmt.Sprintf("this window is a %s. If you know the real one, run `%s`. %s", fallbackWords, route.command("pin", "TOKENS"), step),
+		Message: fmt.Sprintf("this window is a %s. If you know the real one, run `%s`. %s", FallbackWords, route.command("pin", "TOKENS"), step),
 		Fix:     fix,
 	}
 }

@@ -167,5 +167,5 @@ func (s shelf) relative(section, model string) claim {
 }
 
 func fallback(tokens int) claim {
-	return claim{Rung: Rung{Source: Fallback, Name: "the default", Tokens: tokens}, detail: fallbackWords}
+	return claim{Rung: Rung{Source: Fallback, Name: "the default", Tokens: tokens}, detail: FallbackWords}
 }

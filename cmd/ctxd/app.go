@@ -86,14 +86,8 @@ func (a *app) query(model ...string) ipc.Query {
 // physical makes a path absolute and resolves what symlinks it can. It returns
 // nothing if the current directory has been deleted.
 func (a *app) physical(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		path = a.env.UserHome + path[1:]
-	}
-	path, _ = filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-		return resolved
-	}
-	return path
+	path, _ = filepath.Abs(a.env.ExpandTilde(path))
+	return profiles.RealPath(path)
 }
 
 // show calls a method and prints its result: as it came under --json, and

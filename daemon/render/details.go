@@ -60,18 +60,16 @@ func session(s *ipc.Status) string {
 	return text
 }
 
-const fallbackWords = "fallback, not a detected limit"
-
 // Source says where a window comes from, leaving out what [Window] has said.
 func Source(w ipc.Limit) string {
-	return strings.TrimPrefix(strings.TrimPrefix(w.Detail, fallbackWords), ": ")
+	return strings.TrimPrefix(strings.TrimPrefix(w.Detail, resolver.FallbackWords), ": ")
 }
 
 // Window gives a window's size and its source in long form.
 func Window(w ipc.Limit) string {
 	source := w.Source
 	if source == "fallback" {
-		source = fallbackWords
+		source = resolver.FallbackWords
 	}
 	text := Count(w.Tokens) + " tokens (" + source + ")"
 	if w.InputTokens > 0 {

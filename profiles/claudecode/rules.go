@@ -37,15 +37,8 @@ type rules struct {
 // layers puts the status line's variables last, because Claude Code lets an
 // env block override the environment that it was started in.
 func (r rules) layers(s *profiles.Session) layers {
-	f := factsOf(s)
+	f := profiles.FactsOf[facts](s)
 	return layers{r.managed, f.local, f.project, r.user, f.hinted}
-}
-
-func factsOf(s *profiles.Session) (f facts) {
-	if s != nil {
-		f, _ = s.Facts.(facts)
-	}
-	return f
 }
 
 func (r rules) Belief(res resolver.Resolution, s *profiles.Session, reported int) resolver.Belief {
@@ -62,7 +55,7 @@ func (r rules) Belief(res resolver.Resolution, s *profiles.Session, reported int
 func (r rules) belief(id string, s *profiles.Session) resolver.Belief {
 	set, m := r.layers(s), lookUpModel(id)
 	b := resolver.Belief{Agent: "Claude Code", Tokens: m.window}
-	told := factsOf(s).window
+	told := profiles.FactsOf[facts](s).window
 	switch custom := set.tokens(varMaxContext); {
 	case id == "" && told == 0:
 		b.Tokens = 0
@@ -74,7 +67,7 @@ func (r rules) belief(id string, s *profiles.Session) resolver.Belief {
 		b.Basis, b.Detail = resolver.UserSet, "set by the model's "+millionSuffix+" suffix"
 	case !m.known:
 		b.Basis, b.Detail = resolver.Guessed, "Claude Code assumes this size for a model that it does not know"
-	case s != nil && s.Tally.Prompt > m.window && !factsOf(s).rerouted:
+	case s != nil && s.Tally.Prompt > m.window && !profiles.FactsOf[facts](s).rerouted:
 		// Older versions leave the suffix out of the transcript.
 		b.Tokens = millionWindow
 	}

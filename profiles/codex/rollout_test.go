@@ -109,7 +109,7 @@ func TestRows(t *testing.T) {
 			s := h.Feed(id, path, firstTurn(c)+test.rows(c), scribe.Pieces(len(name)))
 			scribe.Expect(t, s, test.want)
 			scribe.ExpectEstimate(t, s, test.least, test.most)
-			if s.Route.Model != c.Model || factsOf(&s).window != c.Window {
+			if s.Route.Model != c.Model || profiles.FactsOf[facts](&s).window != c.Window {
 				t.Errorf("%s with %+v", s.Route.Model, s.Facts)
 			}
 		})

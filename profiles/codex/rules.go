@@ -23,13 +23,6 @@ type facts struct {
 	project []layer
 }
 
-func factsOf(s *profiles.Session) (f facts) {
-	if s != nil {
-		f, _ = s.Facts.(facts)
-	}
-	return f
-}
-
 type rules struct {
 	profiles.NoConfig
 	config     config
@@ -59,7 +52,7 @@ func (r rules) Complete(route resolver.Route, _ *profiles.Session) resolver.Rout
 
 // window returns Codex's figure for a model, and whether the session shows it.
 func (r rules) window(id string, s *profiles.Session) (tokens int, recorded bool) {
-	f := factsOf(s)
+	f := profiles.FactsOf[facts](s)
 	if f.window > 0 {
 		return f.window, true
 	}
@@ -85,7 +78,7 @@ func (r rules) Belief(res resolver.Resolution, s *profiles.Session, reported int
 	}
 	b := resolver.Belief{Agent: "Codex", Tokens: tokens}
 	share := fmt.Sprintf("%d%% of %s", usablePercent, resolver.Commas(budgetOf(tokens)))
-	m, set := lookUpModel(id), r.config.within(factsOf(s).project)
+	m, set := lookUpModel(id), r.config.within(profiles.FactsOf[facts](s).project)
 	known := m.slug != "" || set.Catalog != "" || slices.ContainsFunc(r.listed, func(slug string) bool { return names(id, slug) })
 	switch configured := set.Window; {
 	case tokens == usable(configured), configured > m.max && m.max > m.budget && tokens == usable(m.max):
@@ -105,7 +98,7 @@ func (r rules) Trigger(route resolver.Route, _ int, s *profiles.Session) anchor.
 	window, _ := r.window(route.Model, s)
 	budget := budgetOf(window)
 	tokens := budget * compactPercent / 100
-	if limit := r.config.within(factsOf(s).project).CompactLimit; 0 < limit && limit < tokens {
+	if limit := r.config.within(profiles.FactsOf[facts](s).project).CompactLimit; 0 < limit && limit < tokens {
 		return anchor.Trigger{Tokens: limit, Automatic: true, Rule: "Codex: model_auto_compact_token_limit"}
 	}
 	return anchor.Trigger{Tokens: tokens, Automatic: true, Rule: fmt.Sprintf("Codex: %d%% of its budget of %s", compactPercent, resolver.Commas(budget))}

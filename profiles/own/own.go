@@ -26,11 +26,7 @@ type Config struct {
 
 // Path returns where the file is, whether or not it exists.
 func Path(env profiles.Env) string {
-	dir := env.Getenv("XDG_CONFIG_HOME")
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(env.UserHome, ".config")
-	}
-	return filepath.Join(dir, "ctxd", "config.yaml")
+	return filepath.Join(env.XDGDir("XDG_CONFIG_HOME", ".config"), "ctxd", "config.yaml")
 }
 
 // A File follows the config. It is not safe for concurrent use.

@@ -139,8 +139,5 @@ func parseAWSConfig(text []byte) (*ini.File, error) {
 // A variable that is not set stays, or $NOWHERE/etc would become /etc.
 func ExpandPath(path string, env profiles.Env) string {
 	path = os.Expand(strings.TrimSpace(path), func(name string) string { return cmp.Or(env.Getenv(name), "$"+name) })
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return filepath.Join(env.UserHome, path[1:])
-	}
-	return path
+	return env.ExpandTilde(path)
 }
