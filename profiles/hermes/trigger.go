@@ -124,10 +124,8 @@ func raisedOnCodex(model string) bool {
 
 // reservation returns the tokens that Hermes sets aside for the reply.
 func reservation(r resolver.Route, s *profiles.Session) int {
-	if s != nil {
-		if facts, _ := s.Facts.(statedb.Facts); facts.MaxTokens > 0 {
-			return facts.MaxTokens
-		}
+	if facts := profiles.FactsOf[statedb.Facts](s); facts.MaxTokens > 0 {
+		return facts.MaxTokens
 	}
 	if r.ServedBy() == "gemini" && !strings.HasSuffix(r.BaseURL, "/openai") {
 		return geminiReserve
