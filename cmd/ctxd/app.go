@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctxd-project/ctxd/ipc"
 	"github.com/ctxd-project/ctxd/profiles"
+	"github.com/ctxd-project/ctxd/profiles/settings"
 )
 
 // freshMS is how long a command lets the daemon look at the files again, so
@@ -70,7 +71,7 @@ func (a *app) selector(model ...string) ipc.Selector {
 		sel.Cwd = a.physical(sel.Cwd)
 	}
 	if sel.Home == "" {
-		sel.Home = os.ExpandEnv(strings.TrimSpace(os.Getenv("HERMES_HOME")))
+		sel.Home = settings.ExpandPath(os.Getenv("HERMES_HOME"), a.env)
 	}
 	if sel.Home != "" {
 		sel.Home = a.physical(sel.Home)

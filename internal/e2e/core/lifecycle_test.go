@@ -103,6 +103,16 @@ func TestOneShellsHermesHomeIsNotEveryones(t *testing.T) {
 	r.AwaitLine("ctx 128K fallback")
 }
 
+func TestUnsetVariableInHermesHomeNamesNoOtherHome(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	other := filepath.Dir(r.Write("other/config.yaml", unknownOnBedrock+"  context_length: 300000\n"))
+	r.Setenv("HERMES_HOME", "$HOME/other")
+	rig.Contains(t, r.OK("window"), "300,000 tokens (pinned)")
+	r.Setenv("HERMES_HOME", "$NOWHERE"+other)
+	rig.Contains(t, r.OK("window"), "there is no home at")
+}
+
 func TestUpgradeLosesNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
